@@ -1,0 +1,40 @@
+# Sources include each other as "npuref/FOLDER/file.h", which is also how the headers are installed.
+set(NPUREF_INCLUDE_DIR "${PROJECT_BINARY_DIR}/include")
+file(MAKE_DIRECTORY "${NPUREF_INCLUDE_DIR}/npuref")
+
+function(npuref_compile_options target)
+  cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR BASE_DIRECTORY "${PROJECT_SOURCE_DIR}" OUTPUT_VARIABLE folder)
+  string(REGEX REPLACE "/.*" "" folder "${folder}")
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${NPUREF_INCLUDE_DIR}/npuref/${folder}" SYMBOLIC)
+  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${NPUREF_INCLUDE_DIR}>")
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  # Bit-exact operators forbid fusing a multiply with an add behind our back.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers)
+endfunction()
+
+# npuref_library(NAME SOURCES... [PUBLIC deps...] [PRIVATE deps...]) defines npuref::NAME.
+function(npuref_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE")
+  add_library(npuref_${name} STATIC ${arg_UNPARSED_ARGUMENTS})
+  add_library(npuref::${name} ALIAS npuref_${name})
+  set_target_properties(npuref_${name} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON
+                                                  CXX_VISIBILITY_PRESET hidden)
+  npuref_compile_options(npuref_${name})
+  target_link_libraries(npuref_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# npuref_test(NAME SOURCES... LINK deps...) defines the GoogleTest program NAME_test.
+function(npuref_test name)
+  if(NOT NPUREF_BUILD_TESTS)
+    return()
+  endif()
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINK")
+  add_executable(${name}_test ${arg_UNPARSED_ARGUMENTS})
+  npuref_compile_options(${name}_test)
+  # Optimising test bodies doubles their compile time; the work is in the libraries.
+  target_compile_options(${name}_test PRIVATE -O0)
+  target_link_libraries(${name}_test PRIVATE ${arg_LINK} fmt::fmt GTest::gmock GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name}_test)
+  # Tests run side by side, where spinning OpenMP workers would starve each other.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+endfunction()

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "npuref/core/signature.h"
+#include "npuref/core/tensor.h"
+
+namespace npuref {
+
+inline constexpr std::size_t kMaxListLength = 65536;
+
+// One use of an operator: its inputs and attributes, by position in its signature. Nothing here says that
+// they are valid; that is inference's job. Setters throw Error for an unknown name or a value of the wrong
+// kind.
+class Call {
+ public:
+  // No inputs, and every attribute at its default. `signature` must outlive the call.
+  explicit Call(const Signature& signature);
+
+  const Signature& signature() const { return *signature_; }
+
+  // The tensors given for an input: none or one, or a list's members.
+  const std::vector<Tensor>& list(std::size_t position) const { return inputs_[position]; }
+  std::vector<Tensor>& list(std::size_t position) { return inputs_[position]; }
+  const std::vector<Tensor>& list(std::string_view name) const { return inputs_[input_position(name)]; }
+  std::vector<Tensor>& list(std::string_view name) { return inputs_[input_position(name)]; }
+
+  bool has_input(std::string_view name) const { return !list(name).empty(); }
+  const Tensor& input(std::string_view name) const;
+  Call& set_input(std::string_view name, Tensor tensor);
+
+  // Takes inputs as files name them, with list members as "go.0", "go.1" in any order, in place of any
+  // already given under those names. Refuses a repeated name and a gap in the numbering.
+  Call& bind_inputs(const NamedTensors& tensors);
+  // The reverse, in signature order.
+  NamedTensors named_inputs() const;
+
+  const Attribute& attribute(std::size_t position) const { return attributes_[position]; }
+  const Attribute& attribute(std::string_view name) const { return attributes_[attribute_position(name)]; }
+  bool has_attribute(std::string_view name) const { return attribute(name).index() != 0; }
+  std::int64_t integer(std::string_view name) const { return std::get<std::int64_t>(attribute(name)); }
+  float real(std::string_view name) const { return std::get<float>(attribute(name)); }
+  const std::string& text(std::string_view name) const { return std::get<std::string>(attribute(name)); }
+
+  // An integer serves for a float attribute, and a dtype's name for its number.
+  Call& set_attribute(std::size_t position, Attribute value);
+  Call& set_attribute(std::string_view name, Attribute value) {
+    return set_attribute(attribute_position(name), std::move(value));
+  }
+
+  // Decides the result where chips differ.
+  Soc soc() const { return soc_; }
+  Call& set_soc(Soc soc) {
+    soc_ = soc;
+    return *this;
+  }
+
+ private:
+  std::size_t input_position(std::string_view name) const;
+  std::size_t attribute_position(std::string_view name) const;
+
+  const Signature* signature_;
+  std::vector<std::vector<Tensor>> inputs_;
+  std::vector<Attribute> attributes_;
+  Soc soc_ = Soc::Any;
+};
+
+// "go.3" for a list's member, else the input's own name.
+std::string member_name(const InputSpec& input, std::size_t index);
+
+// The call as NAME=VALUE words for `npuref infer`: input types, the values that shape outputs, and
+// attributes.
+std::vector<std::string> to_arguments(const Call& call);
+
+}  // namespace npuref
