@@ -1,0 +1,5 @@
+npuref_library(infer
+  attention_update.cpp attention_worker_combine.cpp checker.cpp dynamic_mx_quant.cpp inference.cpp mhc_pre.cpp
+  nsa_compress.cpp
+  PUBLIC npuref::core
+  PRIVATE fmt::fmt)

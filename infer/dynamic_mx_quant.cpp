@@ -1,0 +1,115 @@
+#include <cmath>
+
+#include "npuref/infer/checker.h"
+#include "npuref/infer/inference.h"
+
+namespace npuref {
+namespace {
+
+constexpr std::int64_t kMaxInputRank = 7;
+
+DType check_dst_type(const Call& call, const Checker& check) {
+  const std::int64_t number = call.integer("dst_type");
+  const std::optional<DType> dtype = find_dtype(number);
+  check(dtype && is_floating(*dtype) && bit_width(*dtype) <= 8 && dtype != DType::Float8E8M0, "dst_type",
+        "dst_type is {}; it must be 35 (e5m2), 36 (e4m3fn), 40 (e2m1) or 41 (e1m2)", number);
+  return *dtype;
+}
+
+void check_scale_rule(const Call& call, const Checker& check, DType dst_type) {
+  const std::int64_t algorithm = call.integer("scale_alg");
+  const std::int64_t other = bit_width(dst_type) == 8 ? 1 : dst_type == DType::Float4E2M1 ? 2 : 0;
+  if (algorithm != 0 && algorithm != other) {
+    check.fail("scale_alg", "scale_alg is {}; for {} it must be 0{}", algorithm, to_string(dst_type),
+               other == 0 ? "" : fmt::format(" or {}", other));
+  }
+  for (const std::string_view name : {"dst_type_max", "max_low_bound"}) {
+    const float value = call.real(name);
+    check(std::isfinite(value) && value >= 0, name, "{} is {}; it must be finite and not negative", name,
+          value);
+  }
+  check(algorithm == 1 || call.real("max_low_bound") == 0, "max_low_bound",
+        "max_low_bound is {}; it must be 0 unless scale_alg is 1", call.real("max_low_bound"));
+}
+
+OutputTypes infer(const Call& call, const Checker& check) {
+  const Shape& x = call.input("x").shape();
+  const std::string& mode = call.text("round_mode");
+  const std::int64_t blocksize = call.integer("blocksize");
+  const DType dst_type = check_dst_type(call, check);
+  check(mode == "rint" || mode == "round" || mode == "floor", "round_mode",
+        "round_mode is '{}'; it must be 'rint', 'round' or 'floor'", mode);
+  check.in_range("blocksize", "blocksize", blocksize, 1);
+  check_scale_rule(call, check, dst_type);
+
+  const std::int64_t rank = is_unknown_rank(x) ? kMaxInputRank : std::ssize(x);
+  const std::int64_t axis = call.integer("axis");
+  check(rank >= 1 && rank <= kMaxInputRank, "x_rank", "x has shape {}; its rank must be from 1 to 7", x);
+  check.in_range("axis", "axis", axis, -rank, rank - 1);
+
+  Shape scales = x;
+  if (!is_unknown_rank(x)) {
+    std::int64_t& length = scales[axis < 0 ? axis + rank : axis];
+    if (is_known(length)) length = ceil_div(ceil_div(length, blocksize), 2);
+    scales.push_back(2);
+  }
+  return {{dst_type, x}, {DType::Float8E8M0, scales}};
+}
+
+void limits(const Call& call, Soc /*soc*/, LimitList& limit) {
+  const Tensor& x = call.input("x");
+  const std::int64_t blocksize = call.integer("blocksize");
+  limit.multiple_of("blocksize", blocksize, 32);
+  limit.in_range("blocksize", blocksize, 1, 1024);
+  if (call.integer("scale_alg") == 2)
+    limit.require(blocksize == 32, "blocksize", blocksize, "32 for scale_alg 2");
+  if (x.dtype() == DType::Float32) {
+    const std::int64_t length = dim(x, call.integer("axis"));
+    limit.require(blocksize == 32, "blocksize", blocksize, "32 for float32 x");
+    limit.require(length >= 32, "x's length along axis", length, "at least 32 for float32 x");
+  }
+  if (bit_width(*find_dtype(call.integer("dst_type"))) == 4) {
+    limit.require(dim(x, -1) % 2 == 0, "x's last dim", dim(x, -1), "even for FP4");
+  } else if (call.text("round_mode") != "rint") {
+    limit.add(fmt::format("round_mode is '{}'; it must be 'rint' for FP8", call.text("round_mode")));
+  }
+  const float top = call.real("dst_type_max");
+  if (top != 0 && (top < 6 || top > 12))
+    limit.add(fmt::format("dst_type_max is {}; it must be 0 or from 6 to 12", top));
+}
+
+}  // namespace
+
+const OperatorRules& rules::dynamic_mx_quant() {
+  static const OperatorRules kRules{
+      .signature =
+          {.name = "DynamicMxQuant",
+           .summary = "Quantises blocks along one axis to FP8 or FP4, each with a power-of-two scale.",
+           .inputs = {{"x", {DType::Float16, DType::BFloat16, DType::Float32}, "rank 1 to 7"}},
+           .outputs = {{"y", "dst_type, shaped as x"},
+                       {"mxscale", "E8M0, shaped as x with ceil(blocks/2) on the axis and a last dim of 2"}},
+           .attributes = {{"axis", AttributeType::Int, -1, "the axis that is cut into blocks"},
+                          {"round_mode", AttributeType::String, "rint", "rint, round or floor"},
+                          {"dst_type", AttributeType::DType, 40, "35 e5m2, 36 e4m3fn, 40 e2m1, 41 e1m2"},
+                          {"blocksize", AttributeType::Int, 32, "elements in a block"},
+                          {"scale_alg", AttributeType::Int, 0,
+                           "0 OCP, 1 round up (FP8), 2 adjustable range (e2m1)"},
+                          {"dst_type_max", AttributeType::Float, 0.0F,
+                           "the target maximum of scale_alg 2; 0 means 6"},
+                          {"max_low_bound", AttributeType::Float, 0.0F,
+                           "a floor on the block maximum, for scale_alg 1"}},
+           .chips = {Soc::Ascend950}},
+      .rules = {{"dst_type", "dst_type is 35, 36, 40 or 41"},
+                {"round_mode", "round_mode is rint, round or floor"},
+                {"blocksize", "blocksize is positive"},
+                {"scale_alg", "scale_alg is 0, or 1 for FP8, or 2 for e2m1"},
+                {"dst_type_max", "dst_type_max is finite and not negative"},
+                {"max_low_bound", "max_low_bound is finite, not negative, and 0 unless scale_alg is 1"},
+                {"x_rank", "x has rank 1 to 7"},
+                {"axis", "axis is in [-rank, rank)"}},
+      .infer = infer,
+      .device_limits = limits};
+  return kRules;
+}
+
+}  // namespace npuref
