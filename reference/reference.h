@@ -1,0 +1,42 @@
+#pragma once
+
+#include <span>
+
+#include "npuref/core/call.h"
+#include "npuref/core/float_format.h"
+
+// The operators as their formulas read. Each takes a valid call, finds its own output sizes from the work it
+// does, and streams true values to a sink, so that a large output can be judged without being stored.
+namespace npuref::reference {
+
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  // Announces an output, by its position in the signature, before any of its values.
+  virtual void declare(std::size_t output, DType dtype, Shape shape,
+                       Rounding rounding = Rounding::NearestEven) = 0;
+
+  // Gives consecutive elements, as they are before their one rounding to the output's dtype. A correct
+  // float32 device is within `bounds` of them at that point; an infinite bound leaves the element
+  // unspecified, and no bounds at all ask for the very bits. Called from several threads at once, once for
+  // each element.
+  virtual void put(std::size_t output, std::int64_t offset, std::span<const double> values,
+                   std::span<const double> bounds = {}) = 0;
+
+  // If false, bounds are not worked out.
+  virtual bool wants_bounds() const = 0;
+};
+
+void attention_update(const Call& call, Sink& sink);
+void attention_worker_combine(const Call& call, Sink& sink);
+void dynamic_mx_quant(const Call& call, Sink& sink);
+void mhc_pre(const Call& call, Sink& sink);
+void nsa_compress(const Call& call, Sink& sink);
+
+using Function = void (*)(const Call&, Sink&);
+
+// Runs `function` and stores its rounded values: the produced outputs, in signature order.
+NamedTensors realize(Function function, const Call& call);
+
+}  // namespace npuref::reference
