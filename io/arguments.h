@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "npuref/core/call.h"
+#include "npuref/system/mapped_file.h"
+
+// The command line's NAME=VALUE words:
+//
+//   axis=-1  dst_type=float8_e4m3fn    an attribute
+//   x=bf16[8,-1]                       a type alone
+//   lengths=int64[2]:48,96             a small tensor
+//   x=@x.npy                           a file: .npy, .safetensors, or raw bytes where the type is known
+//   x=bf16[8,64]@x.bin  x=bf16@x.npy   a file with its type
+namespace npuref::io {
+
+using FileOpener = std::function<system::Bytes(const std::filesystem::path&)>;
+
+// Whether the word begins with a name and "=", and so is not a path.
+bool is_argument(std::string_view word);
+
+// Sets inputs and attributes, replacing those that the call has. A raw file with no type takes that of the
+// input it replaces. Throws Error that quotes the word.
+void apply_arguments(Call& call, std::span<const std::string> words, const FileOpener& open = system::map_file);
+
+// Reads outputs, such as y=@y.bin. `types` holds a placeholder for each produced output (see
+// inferred_outputs() in runtime/run.h). A raw file of the wrong size comes back flat, for the judge to refuse.
+NamedTensors read_output_arguments(const Signature& signature, const NamedTensors& types,
+                                   std::span<const std::string> words);
+
+// Parses the text by the attribute's type and sets it.
+void set_attribute_from_text(Call& call, std::string_view name, std::string_view text);
+
+}  // namespace npuref::io

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "npuref/core/call.h"
+#include "npuref/io/safetensors.h"
+
+namespace npuref::io {
+
+// Gives an operator's signature or throws Error; signature_of() in runtime/operators.h is one.
+using SignatureLookup = std::function<const Signature&(std::string_view op)>;
+
+struct CaseFile {
+  Call call;              // with the chip of metadata `soc`; not yet validated
+  NamedTensors expected;  // as stored, but under the signature's output names
+  Metadata metadata;      // whatever there is beside op, attrs and soc
+};
+
+CaseFile to_case(TensorFile file, const SignatureLookup& lookup);
+CaseFile read_case(const std::filesystem::path& path, const SignatureLookup& lookup);
+void write_case(const std::filesystem::path& path, const Call& call, const NamedTensors& expected = {},
+                Metadata metadata = {});
+
+// An output file: the outputs under their names.
+NamedTensors read_outputs(const std::filesystem::path& path);
+void write_outputs(const std::filesystem::path& path, const NamedTensors& outputs);
+
+// The attributes that are set, as a JSON object in signature order, and back.
+std::string attributes_to_json(const Call& call);
+void set_attributes_from_json(Call& call, std::string_view json);
+
+}  // namespace npuref::io

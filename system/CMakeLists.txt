@@ -1,0 +1,4 @@
+npuref_library(system
+  descriptor.cpp mapped_file.cpp output_file.cpp process.cpp spawn.cpp temporary_directory.cpp
+  PUBLIC npuref::core
+  PRIVATE fmt::fmt)
