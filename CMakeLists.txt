@@ -27,3 +27,7 @@ endif()
 
 add_subdirectory(core)
 add_subdirectory(infer)
+if(NPUREF_BUILD_TOOLS)
+  add_subdirectory(verify)
+  add_subdirectory(report)
+endif()

@@ -13,6 +13,10 @@ namespace npuref::verify {
 enum class Severity { Error, Warning };
 enum class Verdict { Pass, Fail, Untested, Error };
 
+// "error" or "warning"; "pass", "fail", "untested" or "error"
+std::string_view to_string(Severity severity);
+std::string_view to_string(Verdict verdict);
+
 struct Finding {
   std::string property;
   Severity severity = Severity::Error;
@@ -36,6 +40,43 @@ struct EdgeCount {
   std::int64_t hits = 0;
 };
 
+// Where an output's wrong elements lie. The tensor is folded to [rows, last dim], and that is cut into cells.
+struct ErrorMap {
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  int height = 0;
+  int width = 0;
+  std::vector<float> cells;  // row by row, the share of each cell's elements that are wrong
+};
+
+struct WrongElement {
+  Shape coordinates;
+  double expected;
+  double actual;
+  double bound;
+};
+
+// What one of TTK's pass criteria makes of an output.
+struct TtkVerdict {
+  std::string_view criterion;  // "mixed" or "stat_rel_err"
+  bool passed = false;
+  std::string figures;  // what it measured, beside its limits
+};
+
+// One output of one compared case. The findings repeat in words what is wrong with it.
+struct OutputReport {
+  std::string name;
+  DType dtype = DType::Float32;
+  Shape shape;
+  bool passed = true;  // by the derived bounds, whichever criterion decides
+  std::int64_t wrong = 0;
+  std::vector<WrongElement> worst;
+  std::vector<std::string> patterns;
+  std::string likely_cause;
+  std::vector<TtkVerdict> ttk;
+  ErrorMap map;  // no cells unless an element is wrong
+};
+
 // What became of one operator, or one compared file.
 struct Result {
   std::string name;
@@ -45,6 +86,7 @@ struct Result {
   std::vector<std::string> notes;
   std::vector<EdgeCount> edges;
   double seconds = 0;
+  std::vector<OutputReport> outputs;  // of the compared file, or of a port's smallest failing case
 
   Verdict verdict() const;
 };

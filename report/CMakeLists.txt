@@ -1,0 +1,7 @@
+find_package(pugixml REQUIRED)
+
+npuref_library(report html.cpp json.cpp junit.cpp text.cpp words.cpp
+  PUBLIC npuref::verify
+  PRIVATE fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml)
+
+npuref_test(report render_test.cpp LINK npuref::report npuref::infer nlohmann_json::nlohmann_json pugixml::pugixml)

@@ -1,0 +1,105 @@
+#include "npuref/report/render.h"
+
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+#include <pugixml.hpp>
+
+#include "npuref/infer/inference.h"
+
+namespace npuref::report {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+using verify::Report;
+using verify::Result;
+
+Result failure(const std::string& text) {
+  Call call(rules::nsa_compress().signature);
+  call.set_input("input", Tensor::placeholder(DType::Float16, {48, -1, 16}));
+  call.set_input("actSeqLenOptional", Tensor::of<std::int64_t>(DType::Int64, {16, 48}));
+  call.set_attribute("compressStride", 16).set_attribute("layoutOptional", text);
+  verify::Finding finding{.property = "values", .message = text, .details = {text}, .replay = text};
+  verify::set_case(finding, call);
+  return {
+      .name = text, .cases = 3, .findings = {finding}, .notes = {text}, .edges = {{"odd", 2}, {"big", 0}}};
+}
+
+Report mixed_report() {
+  return {
+      7,
+      {{.name = "good", .cases = 5}, failure("bad"), {.name = "idle"}, {.name = "lost", .error = "no file"}}};
+}
+
+TEST(Report, ExitStatusPutsFaultsBeforeWhatWentUnjudged) {
+  Report report = mixed_report();
+  EXPECT_EQ(report.exit_status(), 1);
+  report.results[1].findings[0].severity = verify::Severity::Warning;
+  EXPECT_EQ(report.exit_status(), 2);
+  report.results.resize(2);
+  EXPECT_EQ(report.exit_status(), 0);
+  EXPECT_EQ(Report{}.exit_status(), 2);
+}
+
+TEST(Report, ShellCommandsQuoteWhatTheShellWouldRead) {
+  EXPECT_EQ(verify::shell_command({"npuref", "x=f16[2]", "it's", "", "a=-1"}),
+            R"(npuref 'x=f16[2]' 'it'\''s' '' a=-1)");
+}
+
+TEST(Text, HasALineAResultAndATally) {
+  const std::string text = to_text(mixed_report());
+  EXPECT_THAT(text, HasSubstr("PASS  good: 5 cases\nFAIL  bad: 3 cases, 1 of 2 edge classes\n"));
+  EXPECT_THAT(text, HasSubstr("odd (2), big (0)"));
+  EXPECT_THAT(text, HasSubstr("replay: bad\n"));
+  EXPECT_THAT(text, testing::EndsWith("1 passed, 1 failed, 1 untested, 1 could not be judged\n"));
+}
+
+TEST(Text, PutsFaultsLastAmongManyResults) {
+  Report report{0, std::vector<Result>(50, {.name = "good", .cases = 1})};
+  report.results[0] = failure("bad");
+  const std::string text = to_text(report);
+  EXPECT_GT(text.find("FAIL"), text.rfind("PASS"));
+}
+
+TEST(Json, DescribesTheCase) {
+  const auto json = nlohmann::json::parse(to_json(mixed_report()));
+  EXPECT_EQ(json["seed"], 7);
+  EXPECT_EQ(json["results"][2]["verdict"], "untested");
+  const auto& finding = json["results"][1]["findings"][0];
+  EXPECT_EQ(finding["input"], "valid");
+  EXPECT_EQ(finding["case"]["inputs"]["input"].dump(), R"({"dtype":"float16","shape":[48,-1,16]})");
+  EXPECT_EQ(finding["case"]["inputs"]["actSeqLenOptional"]["values"].dump(), "[16,48]");
+  EXPECT_EQ(finding["case"]["attrs"]["compressStride"], 16);
+}
+
+TEST(JUnit, HasOneTestAResult) {
+  pugi::xml_document document;
+  ASSERT_TRUE(document.load_string(to_junit(mixed_report()).c_str()));
+  EXPECT_EQ(document.select_nodes("//testsuite[@tests=4][@failures=1][@errors=1]/testcase").size(), 4);
+  EXPECT_TRUE(document.select_node("//testcase[@name='bad']/failure[@message='bad']"));
+  EXPECT_TRUE(document.select_node("//testcase[@name='lost']/error[@message='no file']"));
+}
+
+TEST(Html, DrawsTheErrorMap) {
+  Report report = mixed_report();
+  report.results[1].outputs = {{.name = "y", .map = {2, 3, 2, 3, {0, 0, 0, 0, 1, 1}}}};
+  EXPECT_THAT(to_html(report), HasSubstr(R"(d="M1 1h2v1H1z")"));
+}
+
+TEST(EveryForm, KeepsUsersTextAsText) {
+  using namespace std::string_literals;
+  const Report report{0, {failure("<script>\"&]]>\x1b[2J\0\xff\xc2\x9b\xef\xbf\xbf é"s)}};
+  for (const std::string& form : {to_text(report), to_junit(report), to_html(report)}) {
+    EXPECT_THAT(form, HasSubstr(R"(\x1b[2J\x00)"
+                                "\uFFFD"
+                                R"(\xc2\x9b\xef\xbf\xbf é)"));
+    EXPECT_EQ(form.find_first_of("\x1b\xff\0"s), std::string::npos);
+  }
+  EXPECT_THAT(to_html(report), Not(HasSubstr("<script")));
+  EXPECT_TRUE(pugi::xml_document().load_string(to_junit(report).c_str()));
+  EXPECT_TRUE(nlohmann::json::accept(to_json(report)));
+}
+
+}  // namespace
+}  // namespace npuref::report

@@ -1,0 +1,165 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "npuref/report/render.h"
+#include "npuref/report/words.h"
+
+namespace npuref::report {
+namespace {
+
+using verify::Finding;
+using verify::Result;
+using verify::Verdict;
+
+constexpr std::size_t kFewResults = 10;
+constexpr std::size_t kLineWidth = 110;
+constexpr std::size_t kIndent = 6;
+
+// Each line of `text`, indented.
+void add_lines(std::string& out, std::size_t indent, std::string_view text) {
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find('\n'), text.size());
+    out.append(indent, ' ').append(text.substr(0, end)).append("\n");
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+}
+
+void add_finding(std::string& out, const Finding& finding, bool in_full) {
+  add_lines(out, kIndent,
+            fmt::format("{} [{}{}] {}", to_string(finding.severity), finding.property,
+                        finding.valid_input ? "" : ", invalid input", finding.message));
+  if (in_full) add_lines(out, kIndent + 2, finding_details(finding));
+}
+
+void add_edges(std::string& out, const Result& result) {
+  std::string line;
+  for (const verify::EdgeCount& edge : result.edges) {
+    const std::string entry = fmt::format("{} ({})", edge.name, edge.hits);
+    if (!line.empty() && kIndent + line.size() + entry.size() + 3 > kLineWidth) {
+      add_lines(out, kIndent, line + ",");
+      line.clear();
+    }
+    line += (line.empty() ? "" : ", ") + entry;
+  }
+  add_lines(out, kIndent, line);
+}
+
+std::string describe(const Result& result, bool in_full) {
+  constexpr std::string_view kLabels[] = {"PASS", "FAIL", "UNTESTED", "ERROR"};
+  std::string name = result.name;
+  std::ranges::replace(name, '\n', ' ');
+  std::string out = fmt::format("{:5} {}", kLabels[static_cast<int>(result.verdict())], name);
+  const std::string rest = headline(result);
+  out += (rest.empty() ? "" : ": ") + rest + "\n";
+  if (in_full) add_edges(out, result);
+  add_lines(out, kIndent, result.error);
+  for (const Finding& finding : result.findings) add_finding(out, finding, in_full);
+  if (in_full) {
+    for (const std::string& note : result.notes) add_lines(out, kIndent, "note: " + note);
+  }
+  return printable(out);
+}
+
+// For each of TTK's criteria that was applied to any output, whether all of them pass.
+std::map<std::string_view, bool> ttk_verdicts(const Result& result) {
+  std::map<std::string_view, bool> verdicts;
+  for (const verify::OutputReport& output : result.outputs) {
+    for (const verify::TtkVerdict& ttk : output.ttk) {
+      verdicts.try_emplace(ttk.criterion, true).first->second &= ttk.passed;
+    }
+  }
+  return verdicts;
+}
+
+std::string ttk_tally(const verify::Report& report) {
+  std::map<std::string_view, std::pair<int, int>> counts;
+  for (const Result& result : report.results) {
+    for (const auto& [criterion, passed] : ttk_verdicts(result)) {
+      counts[criterion].first += passed ? 1 : 0;
+      ++counts[criterion].second;
+    }
+  }
+  std::string text;
+  for (const auto& [criterion, count] : counts) {
+    text += fmt::format("; TTK {} passes {} of {}", criterion, count.first, count.second);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string finding_details(const Finding& finding) {
+  std::string lines;
+  const auto add = [&](std::string_view label, const std::string& text) {
+    if (!text.empty()) lines += fmt::format("{}{}\n", label, text);
+  };
+  add("at:     ", finding.location);
+  for (const std::string& detail : finding.details) add("", detail);
+  add("case:   ", finding.case_text);
+  add("replay: ", finding.replay);
+  return lines;
+}
+
+std::string headline(const Result& result) {
+  std::vector<std::string> parts;
+  const bool is_one_file = result.cases == 1 && !result.outputs.empty() && result.edges.empty();
+  if (!is_one_file && (result.cases > 0 || result.error.empty())) {
+    parts.push_back(counted(result.cases, "case"));
+    if (result.seconds >= 0.05) parts.back() += fmt::format(" in {:.1f} s", result.seconds);
+  }
+  if (!result.edges.empty()) {
+    const auto missed = std::ranges::count(result.edges, 0, &verify::EdgeCount::hits);
+    parts.push_back(fmt::format("{} of {} edge classes", result.edges.size() - missed, result.edges.size()));
+  }
+  if (is_one_file) {
+    parts.push_back(counted(std::ssize(result.outputs), "output"));
+    for (const auto& [criterion, passed] : ttk_verdicts(result)) {
+      parts.push_back(fmt::format("TTK {} {}", criterion, passed ? "passes" : "fails"));
+    }
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string to_text(const Result& result) { return describe(result, true); }
+
+std::string tally(const verify::Report& report) {
+  const auto count = [&](Verdict verdict) {
+    return std::ranges::count(report.results, verdict, &Result::verdict);
+  };
+  std::string text = fmt::format("{} passed, {} failed", count(Verdict::Pass), count(Verdict::Fail));
+  if (count(Verdict::Untested) > 0) text += fmt::format(", {} untested", count(Verdict::Untested));
+  if (count(Verdict::Error) > 0) text += fmt::format(", {} could not be judged", count(Verdict::Error));
+  std::int64_t warnings = 0;
+  for (const Result& result : report.results) {
+    warnings += std::ranges::count(result.findings, verify::Severity::Warning, &Finding::severity);
+  }
+  if (warnings > 0) text += ", " + counted(warnings, "warning");
+  if (std::ranges::count(report.results, 1, &Result::cases) > 1) text += ttk_tally(report);
+  return text + "\n";
+}
+
+std::string to_text(const verify::Report& report) {
+  std::string out;
+  if (report.results.size() <= kFewResults) {
+    for (const Result& result : report.results) out += describe(result, true);
+    return out + tally(report);
+  }
+  std::vector<const Result*> others;
+  for (const Result& result : report.results) {
+    if (result.verdict() == Verdict::Pass) {
+      out += describe(result, false);
+    } else {
+      others.push_back(&result);
+    }
+  }
+  for (std::size_t i = 0; i < others.size(); ++i) out += describe(*others[i], i < kFewResults);
+  if (others.size() > kFewResults) {
+    out += fmt::format("Details are shown for the first {}; --html and --json have them all.\n", kFewResults);
+  }
+  return out + tally(report);
+}
+
+}  // namespace npuref::report

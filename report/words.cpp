@@ -1,0 +1,44 @@
+#include "npuref/report/words.h"
+
+#include <fmt/format.h>
+
+namespace npuref::report {
+namespace {
+
+// The length in bytes of the control or non-character that `text` starts with, or 0.
+std::size_t control_length(std::string_view text) {
+  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
+  if ((byte(0) < 0x20 && text[0] != '\n' && text[0] != '\t') || byte(0) == 0x7F) return 1;
+  if (byte(0) == 0xC2 && byte(1) < 0xA0) return 2;
+  return text.starts_with("\uFFFE") || text.starts_with("\uFFFF") ? 3 : 0;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  const std::string valid = valid_utf8(text);
+  std::string out;
+  for (std::string_view rest = valid; !rest.empty();) {
+    const std::size_t length = control_length(rest);
+    if (length == 0) out += rest.front();
+    for (const unsigned char byte : rest.substr(0, length)) out += fmt::format("\\x{:02x}", byte);
+    rest.remove_prefix(length == 0 ? 1 : length);
+  }
+  return out;
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+pugi::xml_node add_element(pugi::xml_node parent, const char* tag, std::string_view text) {
+  pugi::xml_node node = parent.append_child(tag);
+  if (!text.empty()) node.text().set(printable(text).c_str());
+  return node;
+}
+
+void set_attribute(pugi::xml_node node, const char* name, std::string_view value) {
+  node.append_attribute(name).set_value(printable(value).c_str());
+}
+
+}  // namespace npuref::report

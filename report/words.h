@@ -1,0 +1,32 @@
+#pragma once
+
+#include <pugixml.hpp>
+#include <string>
+#include <string_view>
+
+#include "npuref/verify/report.h"
+
+// What the renderers share.
+namespace npuref::report {
+
+// With U+FFFD in place of bytes that are not UTF-8.
+std::string valid_utf8(std::string_view text);
+
+// Valid UTF-8 that neither a terminal nor XML objects to: controls other than tab and line feed are spelled
+// out, as "\x1b".
+std::string printable(std::string_view text);
+
+// "1 case", "2 cases"
+std::string counted(std::int64_t count, std::string_view noun);
+
+// A result's line after its verdict and name: "1000 cases in 0.8 s, 31 of 31 edge classes".
+std::string headline(const verify::Result& result);
+
+// The lines under a finding's message: its place, details, case and replay command.
+std::string finding_details(const verify::Finding& finding);
+
+// Appends <tag>text</tag>.
+pugi::xml_node add_element(pugi::xml_node parent, const char* tag, std::string_view text = {});
+void set_attribute(pugi::xml_node node, const char* name, std::string_view value);
+
+}  // namespace npuref::report
