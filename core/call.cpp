@@ -138,6 +138,11 @@ Call& Call::set_attribute(std::size_t position, Attribute value) {
   return *this;
 }
 
+std::size_t output_position(const Signature& signature, std::string_view name) {
+  if (const auto position = signature.find_output(name)) return *position;
+  throw unknown_name(signature, "output", name, signature.outputs);
+}
+
 std::string member_name(const InputSpec& input, std::size_t index) {
   return input.arity == Arity::List ? fmt::format("{}.{}", input.name, index) : std::string(input.name);
 }

@@ -67,6 +67,9 @@ class Call {
   Soc soc_ = Soc::Any;
 };
 
+// Throws Error, which lists the outputs, if there is none of that name.
+std::size_t output_position(const Signature& signature, std::string_view name);
+
 // "go.3" for a list's member, else the input's own name.
 std::string member_name(const InputSpec& input, std::size_t index);
 

@@ -24,10 +24,12 @@ bool is_argument(std::string_view word);
 
 // Sets inputs and attributes, replacing those that the call has. A raw file with no type takes that of the
 // input it replaces. Throws Error that quotes the word.
-void apply_arguments(Call& call, std::span<const std::string> words, const FileOpener& open = system::map_file);
+void apply_arguments(Call& call, std::span<const std::string> words,
+                     const FileOpener& open = system::map_file);
 
 // Reads outputs, such as y=@y.bin. `types` holds a placeholder for each produced output (see
-// inferred_outputs() in runtime/run.h). A raw file of the wrong size comes back flat, for the judge to refuse.
+// inferred_outputs() in runtime/run.h). A raw file of the wrong size comes back flat, for the judge to
+// refuse.
 NamedTensors read_output_arguments(const Signature& signature, const NamedTensors& types,
                                    std::span<const std::string> words);
 

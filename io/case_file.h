@@ -28,6 +28,10 @@ void write_case(const std::filesystem::path& path, const Call& call, const Named
 NamedTensors read_outputs(const std::filesystem::path& path);
 void write_outputs(const std::filesystem::path& path, const NamedTensors& outputs);
 
+// Appends a tensor under the signature's spelling of the output `name`. Throws Error for an unknown or
+// repeated output.
+void add_output(NamedTensors& outputs, const Signature& signature, std::string_view name, Tensor tensor);
+
 // The attributes that are set, as a JSON object in signature order, and back.
 std::string attributes_to_json(const Call& call);
 void set_attributes_from_json(Call& call, std::string_view json);

@@ -5,7 +5,8 @@
 
 namespace npuref::io {
 
-// Row-major bytes as a tensor: a view, or a copy if they are misaligned. Throws Error unless the size is right.
+// Row-major bytes as a tensor: a view, or a copy if they are misaligned. Throws Error unless the size is
+// right.
 Tensor parse_raw(const system::Bytes& bytes, DType dtype, const Shape& shape);
 
 // Gives a type to bytes or integer codes. A 4-bit type may be packed or take one code per byte.

@@ -26,6 +26,8 @@ const Operator* find_operator(std::string_view name);
 // The same, but throws Error that lists the operators.
 const Operator& get_operator(std::string_view name);
 
+inline const Signature& signature_of(std::string_view name) { return get_operator(name).signature(); }
+
 inline const Operator& operator_of(const Call& call) { return get_operator(call.signature().name); }
 
 }  // namespace npuref

@@ -8,6 +8,15 @@ Call make_call(std::string_view op) { return Call(get_operator(op).signature());
 
 OutputTypes infer(const Call& call) { return infer_outputs(operator_of(call).rules, call); }
 
+NamedTensors inferred_outputs(const Call& call) {
+  NamedTensors produced;
+  for (std::size_t i = 0; const OutputType& type : infer(call)) {
+    const std::string_view name = call.signature().outputs[i++].name;
+    if (type.produced) produced.push_back({std::string(name), Tensor::placeholder(type.dtype, type.shape)});
+  }
+  return produced;
+}
+
 NamedTensors run(const Call& call, Backend backend) {
   const Operator& op = operator_of(call);
   const OutputTypes types = validate_for_run(op.rules, call);

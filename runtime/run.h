@@ -18,6 +18,9 @@ Call make_call(std::string_view op);
 // One type per output of the signature. Inputs may be placeholders, with unknown dims.
 OutputTypes infer(const Call& call);
 
+// The produced outputs, as named placeholders.
+NamedTensors inferred_outputs(const Call& call);
+
 // The produced outputs, in signature order, in fresh memory.
 NamedTensors run(const Call& call, Backend backend = Backend::Kernels);
 

@@ -34,7 +34,7 @@ Bytes read_stream(const Descriptor& file, const std::string& failure) {
 Bytes map_file(const std::filesystem::path& path) {
   const std::string failure = "cannot read " + path.string();
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status {};
+  struct stat status{};
   if (!file || fstat(file.get(), &status) != 0) throw_errno(failure);
   if (!S_ISREG(status.st_mode)) return read_stream(file, failure);
 

@@ -21,7 +21,7 @@ constexpr mode_t kNewFileMode = 0666;
 // Standard output or error, if that is the file described; else -1.
 int standard_stream(const struct stat& file) {
   for (const int number : {STDOUT_FILENO, STDERR_FILENO}) {
-    struct stat stream {};
+    struct stat stream{};
     if (fstat(number, &stream) == 0 && stream.st_dev == file.st_dev && stream.st_ino == file.st_ino) {
       return number;
     }
@@ -49,7 +49,7 @@ std::string proc_name(const Descriptor& file) { return fmt::format("/proc/self/f
 }  // namespace
 
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
-  struct stat older {};
+  struct stat older{};
   const bool exists = stat(path_.c_str(), &older) == 0;
   if (!exists && (errno != ENOENT || !path_.has_filename())) fail();
   if (const int stream = exists ? standard_stream(older) : -1; stream >= 0) {
@@ -90,7 +90,8 @@ void OutputFile::write(std::span<const std::byte> bytes) {
 void OutputFile::commit() {
   if (!target_.empty() && temporary_.empty()) {
     temporary_ = temporary_beside(target_);
-    if (linkat(AT_FDCWD, proc_name(file_).c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) fail();
+    if (linkat(AT_FDCWD, proc_name(file_).c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0)
+      fail();
   }
   if (!file_.close()) fail();
   if (!target_.empty() && std::rename(temporary_.c_str(), target_.c_str()) != 0) fail();

@@ -38,7 +38,8 @@ bool read_into(std::string& text, Descriptor& pipe) {
 }
 
 ExitStatus decode(int status) {
-  return WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)} : ExitStatus{.code = WEXITSTATUS(status)};
+  return WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)}
+                             : ExitStatus{.code = WEXITSTATUS(status)};
 }
 
 }  // namespace

@@ -21,8 +21,8 @@ struct Streams {
 pid_t spawn(const std::vector<std::string>& arguments, Streams streams, pid_t group,
             const std::vector<std::string>& environment = {});
 
-// Runs a shell script if this process ends, even by SIGKILL, while the object lives. The shell leads a process
-// group of its own, which Ctrl-C does not reach.
+// Runs a shell script if this process ends, even by SIGKILL, while the object lives. The shell leads a
+// process group of its own, which Ctrl-C does not reach.
 class Guardian {
  public:
   // The script sees `argument` as "$1".

@@ -1,0 +1,137 @@
+#include "npuref/io/arguments.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "npuref/io/case_file.h"
+#include "npuref/io/raw.h"
+#include "npuref/io/tensor_file.h"
+#include "npuref/io/tensor_text.h"
+#include "npuref/io/text.h"
+
+namespace npuref::io {
+namespace {
+
+struct Word {
+  std::string_view name;
+  std::string_view value;
+};
+
+Word split_word(std::string_view word) {
+  if (!is_argument(word)) throw Error("it must be NAME=VALUE");
+  const std::size_t equals = word.find('=');
+  return {word.substr(0, equals), word.substr(equals + 1)};
+}
+
+// `type` is empty, a dtype or a whole tensor type; `known` is the type to take if neither it nor the file has
+// one.
+Tensor read_file(std::string_view name, std::string_view type, const std::filesystem::path& path,
+                 const Tensor* known, const FileOpener& open) {
+  const system::Bytes bytes = open(path);
+  const std::optional<Tensor> typed = parse_typed_file(path, bytes, name);
+  if (typed && type.empty()) return *typed;
+  const bool has_shape = type.find('[') != std::string_view::npos;
+  if (!has_shape && !typed && known == nullptr) {
+    throw Error(fmt::format("a raw file needs its type, as in {}=bf16[8,64]@{}", name, path.string()));
+  }
+  const Tensor wanted = has_shape ? parse_type(type)
+                        : type.empty()
+                            ? *known
+                            : Tensor::placeholder(parse_dtype(type), (typed ? *typed : *known).shape());
+  if (typed) return retype(*typed, wanted.dtype(), wanted.shape());
+  return retype(parse_raw(bytes, DType::UInt8, {std::ssize(bytes.data)}), wanted.dtype(), wanted.shape());
+}
+
+Tensor parse_tensor(const Word& word, const Tensor* known, const FileOpener& open) {
+  const std::size_t mark = word.value.find_first_of("@:");
+  const std::string_view type = word.value.substr(0, mark);
+  if (mark == std::string_view::npos) {
+    const Tensor placeholder = parse_type(type);
+    const bool empty = is_concrete(placeholder.shape()) && checked_product(placeholder.shape()) == 0;
+    return empty ? Tensor::zeros(placeholder.dtype(), placeholder.shape()) : placeholder;
+  }
+  const std::string_view rest = word.value.substr(mark + 1);
+  if (word.value[mark] == '@') return read_file(word.name, type, rest, known, open);
+  return parse_values(parse_type(type), split(rest, ','));
+}
+
+const Tensor* replaced_input(const Call& call, std::size_t position, std::string_view name) {
+  const std::size_t dot = name.find('.');
+  const auto index = dot == std::string_view::npos ? 0 : parse_number<std::size_t>(name.substr(dot + 1));
+  return index && *index < call.list(position).size() ? &call.list(position)[*index] : nullptr;
+}
+
+[[noreturn]] void refuse_name(const Signature& signature, std::string_view name) {
+  std::vector<std::string_view> inputs;
+  std::vector<std::string_view> attributes;
+  for (const InputSpec& input : signature.inputs) inputs.push_back(input.name);
+  for (const AttributeSpec& attribute : signature.attributes) attributes.push_back(attribute.name);
+  throw Error(fmt::format("{} has no input or attribute '{}'; its inputs are {}, and its attributes {}",
+                          signature.name, name, fmt::join(inputs, ", "), fmt::join(attributes, ", ")));
+}
+
+}  // namespace
+
+bool is_argument(std::string_view word) {
+  const auto end = std::ranges::find_if_not(
+      word, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; });
+  return end != word.begin() && end != word.end() && *end == '=';
+}
+
+void set_attribute_from_text(Call& call, std::string_view name, std::string_view text) {
+  const std::optional<std::size_t> position = call.signature().find_attribute(name);
+  const AttributeType type = position ? call.signature().attributes[*position].type : AttributeType::String;
+  // What does not parse stays text, which the call takes for a dtype's name or refuses.
+  Attribute value = std::string(text);
+  if (type == AttributeType::Float) {
+    if (const auto real = parse_number<float>(text)) value = *real;
+  } else if (type != AttributeType::String) {
+    if (const auto integer = parse_number<std::int64_t>(text)) value = *integer;
+  }
+  call.set_attribute(name, std::move(value));
+}
+
+void apply_arguments(Call& call, std::span<const std::string> words, const FileOpener& open) {
+  const Signature& signature = call.signature();
+  NamedTensors inputs;
+  std::set<std::size_t> attributes;
+  for (const std::string& text : words) {
+    at_place(excerpt(text), [&] {
+      const Word word = split_word(text);
+      if (const auto attribute = signature.find_attribute(word.name)) {
+        if (!attributes.insert(*attribute).second) throw Error("that attribute is given twice");
+        set_attribute_from_text(call, word.name, word.value);
+        return;
+      }
+      const auto input = signature.find_input(word.name.substr(0, word.name.find('.')));
+      if (!input) refuse_name(signature, word.name);
+      inputs.push_back(
+          {std::string(word.name), parse_tensor(word, replaced_input(call, *input, word.name), open)});
+    });
+  }
+  call.bind_inputs(inputs);
+}
+
+NamedTensors read_output_arguments(const Signature& signature, const NamedTensors& types,
+                                   std::span<const std::string> words) {
+  NamedTensors outputs;
+  for (const std::string& text : words) {
+    at_place(excerpt(text), [&] {
+      const Word word = split_word(text);
+      const Tensor* type = find_tensor(types, signature.outputs[output_position(signature, word.name)].name);
+      if (type == nullptr) return;
+      Tensor tensor = word.value.starts_with('@') ? read_output_file(word.value.substr(1), word.name, *type)
+                                                  : parse_tensor(word, type, system::map_file);
+      if (!tensor.has_data())
+        throw Error(fmt::format("it has no values; give a file, as in {}=@FILE", word.name));
+      add_output(outputs, signature, word.name, std::move(tensor));
+    });
+  }
+  return outputs;
+}
+
+}  // namespace npuref::io

@@ -1,0 +1,67 @@
+#include "npuref/io/json.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "npuref/io/text.h"
+
+namespace npuref::io {
+namespace {
+
+using nlohmann::json;
+
+// Builds nothing, so that hostile text is refused before it takes memory.
+class StructureCheck final : public nlohmann::json_sax<json> {
+ public:
+  explicit StructureCheck(std::size_t max_depth) : max_depth_(max_depth) {}
+
+  bool null() override { return true; }
+  bool boolean(bool) override { return true; }
+  bool number_integer(number_integer_t) override { return true; }
+  bool number_unsigned(number_unsigned_t) override { return true; }
+  bool number_float(number_float_t, const string_t&) override { return true; }
+  bool string(string_t&) override { return true; }
+  bool binary(binary_t&) override { return true; }
+  bool start_object(std::size_t) override { return enter(); }
+  bool start_array(std::size_t) override { return enter(); }
+  bool end_object() override { return leave(); }
+  bool end_array() override { return leave(); }
+
+  bool key(string_t& name) override {
+    if (!keys_.back().insert(name).second) throw Error(fmt::format("{} appears twice", excerpt(name)));
+    return true;
+  }
+  bool parse_error(std::size_t position, const std::string& token, const json::exception&) override {
+    throw Error(fmt::format("it is not JSON: byte {} is at or after {}", position, excerpt(token)));
+  }
+
+ private:
+  bool enter() {
+    if (keys_.size() == max_depth_) throw Error(fmt::format("it nests more than {} deep", max_depth_));
+    keys_.emplace_back();
+    return true;
+  }
+  bool leave() {
+    keys_.pop_back();
+    return true;
+  }
+
+  std::size_t max_depth_;
+  std::vector<std::set<std::string>> keys_;
+};
+
+}  // namespace
+
+json parse_json_object(std::string_view text, std::size_t max_depth) {
+  if (!trim(text).starts_with('{')) throw Error(fmt::format("{} is not a JSON object", excerpt(text)));
+  StructureCheck check(max_depth);
+  json::sax_parse(text, static_cast<nlohmann::json_sax<json>*>(&check));
+  return json::parse(text);
+}
+
+std::string to_json_text(const json& value) {
+  return value.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+}  // namespace npuref::io
