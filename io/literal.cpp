@@ -106,7 +106,7 @@ class Parser {
 };
 
 [[noreturn]] void refuse(const Literal& literal, std::string_view wanted) {
-  throw Error(fmt::format("{} is not {}", excerpt(to_string(literal)), wanted));
+  throw Error(fmt::format("{} is not {}", excerpt(to_python(literal)), wanted));
 }
 
 std::string quote(std::string_view text) {
@@ -149,11 +149,11 @@ const Literal* Literal::find(std::string_view key) const {
 
 Literal parse_literal(std::string_view text) { return Parser(text).whole(); }
 
-std::string to_string(const Literal& literal) {
+std::string to_python(const Literal& literal) {
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < literal.items.size(); ++i) {
-    parts.push_back(to_string(literal.items[i]));
-    if (literal.kind == Kind::Dict) parts.back() += ": " + to_string(literal.items[++i]);
+    parts.push_back(to_python(literal.items[i]));
+    if (literal.kind == Kind::Dict) parts.back() += ": " + to_python(literal.items[++i]);
   }
   switch (literal.kind) {
     case Kind::None: return "None";

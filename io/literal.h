@@ -36,6 +36,6 @@ struct Literal {
 Literal parse_literal(std::string_view text);
 
 // As Python would print it, with every sequence a tuple.
-std::string to_string(const Literal& literal);
+std::string to_python(const Literal& literal);
 
 }  // namespace npuref::io
