@@ -3,3 +3,5 @@ npuref_library(io
   tensor_file.cpp tensor_text.cpp text.cpp ttk_csv.cpp
   PUBLIC npuref::core npuref::system
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+
+npuref_test(io arguments_test.cpp case_file_test.cpp ttk_csv_test.cpp LINK npuref::io npuref::infer)

@@ -82,7 +82,7 @@ void distribute(const Literal& cell, Slots& slots, const IsEntry& is_entry, cons
 }
 
 void set_dtypes(const Literal& cell, Slots& slots) {
-  constexpr std::size_t kLongestName = 64;
+  static constexpr std::size_t kLongestName = 64;
   distribute(cell, slots, std::not_fn(&Literal::is_sequence), [](TtkTensor& tensor, const Literal& dtype) {
     if (dtype.is_none())
       throw Error(fmt::format("the tensor of shape {} has no dtype", to_string(tensor.shape)));
@@ -96,7 +96,7 @@ double range_value(const Literal& value) {
 }
 
 void set_ranges(const Literal& cell, Slots& slots) {
-  constexpr std::size_t kMostValues = 64;
+  static constexpr std::size_t kMostValues = 64;
   distribute(cell, slots, is_flat, [](TtkTensor& tensor, const Literal& entry) {
     const std::span<const Literal> values = members(entry);
     if (values.size() > kMostValues || !is_flat(entry)) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -80,6 +81,13 @@ void OutputFile::open_temporary() {
 }
 
 void OutputFile::write(std::span<const std::byte> bytes) {
+  // A write past `ulimit -f` would otherwise kill us without a word.
+  rlimit limit{};
+  size_ += bytes.size();
+  if (!target_.empty() && getrlimit(RLIMIT_FSIZE, &limit) == 0 && size_ > limit.rlim_cur) {
+    errno = EFBIG;
+    fail();
+  }
   while (!bytes.empty()) {
     const ssize_t count = ::write(file_.get(), bytes.data(), bytes.size());
     if (count < 0 && errno != EINTR) fail();

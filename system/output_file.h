@@ -30,6 +30,7 @@ class OutputFile {
   std::filesystem::path target_;     // past any links; empty if we write in place
   std::filesystem::path temporary_;  // empty while the file has no name
   Descriptor file_;
+  std::size_t size_ = 0;
 };
 
 void write_file(const std::filesystem::path& path, std::string_view text);
