@@ -27,6 +27,7 @@ endif()
 
 add_subdirectory(core)
 add_subdirectory(infer)
+add_subdirectory(kernels)
 if(NPUREF_BUILD_TOOLS)
   add_subdirectory(system)
   add_subdirectory(io)

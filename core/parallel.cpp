@@ -9,6 +9,7 @@
 #include <string>
 
 #include "npuref/core/error.h"
+#include "npuref/core/float_environment.h"
 #include "npuref/core/shape.h"
 
 namespace npuref {
@@ -43,6 +44,7 @@ void parallel_for(std::int64_t count, std::int64_t grain,
   grain = std::max<std::int64_t>(grain, 1);
   const std::int64_t ranges = ceil_div(count, grain);
   const auto run = [&](std::int64_t range) {
+    const StandardFloats standard_floats;
     body(range * grain, range * grain + std::min(grain, count - range * grain));
   };
   const int threads = ranges > 1 ? static_cast<int>(std::min<std::int64_t>(num_threads(), ranges)) : 1;

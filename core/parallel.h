@@ -13,7 +13,7 @@ int num_threads();
 
 // Calls body(begin, end) on ranges that cover [0, count), from several threads if `count` exceeds `grain`.
 // Ranges start at multiples of `grain` and are no longer, whatever the thread count, so results do not depend
-// on it. The first exception from `body` is rethrown.
+// on it. `body` runs under StandardFloats. The first exception from `body` is rethrown.
 void parallel_for(std::int64_t count, std::int64_t grain,
                   const std::function<void(std::int64_t begin, std::int64_t end)>& body);
 

@@ -1,0 +1,6 @@
+find_package(hwy REQUIRED)
+
+npuref_library(kernels
+  attention_update.cpp attention_worker_combine.cpp dynamic_mx_quant.cpp mhc_pre.cpp nsa_compress.cpp
+  mx_encode.cpp projection.cpp row_sum.cpp shard_weights.cpp targets.cpp tiles.cpp
+  PUBLIC npuref::core PRIVATE hwy::hwy)

@@ -1,0 +1,56 @@
+#include <algorithm>
+#include <memory>
+#include <vector>
+
+#include "npuref/kernels/kernels.h"
+#include "npuref/kernels/row_sum.h"
+#include "npuref/kernels/shard_weights.h"
+
+namespace npuref::kernels {
+namespace {
+
+template <class T>
+std::vector<const T*> data_of(const std::vector<Tensor>& tensors) {
+  std::vector<const T*> data(tensors.size());
+  for (std::size_t i = 0; i < tensors.size(); ++i) data[i] = tensors[i].as<T>().data();
+  return data;
+}
+
+}  // namespace
+
+void attention_update(const Call& call, std::span<Tensor> outputs) {
+  Tensor& output = outputs[0];
+  const std::int64_t count = output.shape()[0];
+  if (count == 0) return;
+  float* const merged_lse = outputs[1].as_mutable<float>().data();
+  const std::vector<const float*> lse = data_of<float>(call.list("lse"));
+  const std::vector<const std::byte*> terms = data_of<std::byte>(call.list("go"));
+  const std::int64_t shards = std::ssize(terms);
+  const std::int64_t width = output.shape()[1];
+  const std::int64_t element_bytes = bit_width(output.dtype()) / 8;
+  const std::int64_t row_bytes = width * element_bytes;
+
+  const ShardWeightsFunction shard_weights = choose_shard_weights();
+  const RowSumFunction row_sum = choose_row_sum();
+  for_each_tile(count, width, (shards + 1) * element_bytes, [&](Range rows, Range columns) {
+    const std::int64_t stride = ceil_div(rows.size(), kShardWeightGroup) * kShardWeightGroup;
+    const auto weights = std::make_unique_for_overwrite<float[]>((shards + 1) * stride);
+    float* const merged = &weights[shards * stride];
+    shard_weights(lse, rows, merged, weights.get(), stride);
+    if (merged_lse != nullptr && columns.begin == 0)
+      std::copy_n(merged, rows.size(), merged_lse + rows.begin);
+    row_sum({.dtype = output.dtype(),
+             .terms = terms,
+             .offset = rows.begin * row_bytes,
+             .row_bytes = row_bytes,
+             .readable_bytes = count * row_bytes,
+             .weights = weights.get(),
+             .weight_row_stride = 1,
+             .weight_term_stride = stride,
+             .output = output.mutable_bytes().data() + rows.begin * row_bytes,
+             .width = width},
+            {0, rows.size()}, columns);
+  });
+}
+
+}  // namespace npuref::kernels

@@ -1,0 +1,84 @@
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "npuref/core/schedule_context.h"
+#include "npuref/kernels/kernels.h"
+#include "npuref/kernels/row_sum.h"
+
+namespace npuref::kernels {
+namespace {
+
+constexpr std::array kTokenTypes = {DType::Float16, DType::BFloat16, DType::Float8E5M2, DType::Float8E4M3,
+                                    DType::Float4E2M1};
+
+// The routed experts' weights, each row followed by the shared expert's 1.
+std::vector<float> slot_weights(const Tensor& scales, Range rows) {
+  const std::int64_t routed = scales.shape()[1];
+  std::vector<float> weights(rows.size() * (routed + 1), 1.0F);
+  for (std::int64_t row = 0; row < rows.size(); ++row) {
+    std::copy_n(scales.as<float>().data() + (rows.begin + row) * routed, routed,
+                &weights[row * (routed + 1)]);
+  }
+  return weights;
+}
+
+void combine(const Call& call, std::int64_t batch, Tensor& y) {
+  if (y.bytes().empty()) return;
+  const Tensor& tokens = call.input("token_data");
+  const Tensor& scales = call.input("expert_scales");
+  const DType dtype = kTokenTypes[call.integer("token_dtype")];
+  const std::int64_t hidden = y.shape()[1];
+  const std::int64_t slots = tokens.shape()[2];
+  const std::int64_t slot_bytes = ceil_div(hidden * bit_width(dtype), 8);
+  const std::int64_t row_bytes = slots * slot_bytes;
+  const std::int64_t scales_per_slot = bit_width(dtype) == 16 ? 1 : scales.shape()[2];
+
+  const auto terms = spaced_terms(tokens.bytes().data(), slots, slot_bytes);
+  const RowSumFunction row_sum = choose_row_sum();
+  for_each_tile(y.shape()[0], hidden, ceil_div(row_bytes, hidden) + 2, [&](Range rows, Range columns) {
+    RowSum job{.dtype = dtype,
+               .terms = terms,
+               .offset = (batch * y.shape()[0] + rows.begin) * row_bytes,
+               .row_bytes = row_bytes,
+               .readable_bytes = std::ssize(tokens.bytes()) - (slots - 1) * slot_bytes,
+               .weight_row_stride = slots * scales_per_slot,
+               .weight_term_stride = scales_per_slot,
+               .output = y.mutable_bytes().data() + rows.begin * hidden * 2,
+               .width = hidden};
+    std::vector<float> weights;
+    if (bit_width(dtype) == 16) {
+      weights = slot_weights(scales, rows);
+      job.weights = weights.data();
+    } else {
+      job.scales = scales.as<std::uint8_t>().data() + rows.begin * job.weight_row_stride;
+    }
+    row_sum(job, {0, rows.size()}, columns);
+  });
+}
+
+void copy_bytes(const Tensor& from, Tensor& to) {
+  std::copy(from.bytes().begin(), from.bytes().end(), to.mutable_bytes().begin());
+}
+
+}  // namespace
+
+void attention_worker_combine(const Call& call, std::span<Tensor> outputs) {
+  const Tensor& context = call.input("schedule_context");
+  const bool need_schedule = call.integer("need_schedule") == 1;
+  const std::uint32_t batch = schedule_context::micro_batch(context, need_schedule);
+  combine(call, batch, outputs[0]);
+
+  // Unsigned, so that the largest id wraps.
+  outputs[1].as_mutable<std::uint32_t>()[0] = call.input("layer_id").as<std::uint32_t>()[0] + 1;
+  copy_bytes(context, outputs[2]);
+  if (outputs[3].has_data()) copy_bytes(call.input("token_info"), outputs[3]);
+  if (need_schedule) {
+    schedule_context::kMicroBatchId.write(outputs[2], batch);
+    const std::span<std::int32_t> flags = outputs[3].as_mutable<std::int32_t>();
+    const std::int64_t per_batch = std::ssize(flags) / outputs[3].shape()[0];
+    std::fill_n(flags.begin() + batch * per_batch, per_batch, 0);
+  }
+}
+
+}  // namespace npuref::kernels

@@ -1,0 +1,104 @@
+// Rounds scaled elements to FP8 or FP4 in 16-bit integer lanes. Compiled once for each target.
+#if defined(NPUREF_KERNELS_MX_ELEMENT_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef NPUREF_KERNELS_MX_ELEMENT_INL_H
+#undef NPUREF_KERNELS_MX_ELEMENT_INL_H
+#else
+#define NPUREF_KERNELS_MX_ELEMENT_INL_H
+#endif
+
+#include <algorithm>
+
+#include "npuref/kernels/floats-inl.h"
+#include "npuref/kernels/mx_encode.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace npuref::kernels::HWY_NAMESPACE {
+
+// Results have the sign in bit 15 and the magnitude's code from bit 8 up, whatever the format; the low byte
+// is rubbish.
+class ElementEncoder {
+ public:
+  // From this scale code up, a subnormal bfloat16 is too small to be told from zero by rounding to nearest.
+  static constexpr int kLeastPlainCode = 24;
+
+  explicit ElementEncoder(const MxEncoding& job)
+      : ElementEncoder(*float_format(job.y_dtype), job.rounding, job.x_dtype == DType::BFloat16) {}
+
+  // What from_bfloat16 takes in place of a scale code.
+  HWY_INLINE I32 exponent_shifts(I32 codes) const {
+    return hn::ShiftLeft<7>(hn::Max(codes, hn::Set(kI32, kLeastPlainCode)) - hn::Set(kI32, code_bias_));
+  }
+
+  // Scales by a subtraction from the exponent. Only for rounding to nearest, and for blocks that are all zero
+  // or have a code from kLeastPlainCode to 254.
+  HWY_INLINE U16 from_bfloat16(U16 x, U16 exponent_shift) const {
+    return hn::OrAnd(to_nearest(to_fixed_point(x & u16(0x7FFF), exponent_shift)), x, u16(0x8000));
+  }
+
+  // For any elements, already multiplied by scale_factors.
+  HWY_INLINE U16 from_scaled(Floats scaled) const {
+    const U16 first = hn::BitCast(kU16, scaled.first);
+    const U16 second = hn::BitCast(kU16, scaled.second);
+    // Narrowing to bfloat16 changes no later rounding if the last bit records whether anything was dropped.
+    const U16 dropped = hn::SaturatedSub(hn::ConcatEven(kU16, second, first), underflow_);
+    const U16 x = hn::ConcatOdd(kU16, second, first) | hn::Min(dropped, u16(1));
+    const U16 magnitude = x & u16(0x7FFF);
+    const U16 fixed = to_fixed_point(magnitude, unit_shift_);
+    U16 rounded;
+    if (floor_) {
+      const U16 negative = hn::BitCast(kU16, hn::ShiftRight<15>(hn::BitCast(kI16, x)));
+      rounded = hn::Max(fixed, hn::Min(magnitude, u16(1))) + (negative & u16(0xFF));
+    } else {
+      rounded = to_nearest(fixed);
+    }
+    const auto is_nan = hn::Gt(hn::BitCast(kI16, magnitude), hn::Set(kI16, 0x7F80));
+    return hn::IfThenZeroElse(hn::RebindMask(kU16, is_nan), hn::OrAnd(rounded, x, u16(0x8000)));
+  }
+
+ private:
+  ElementEncoder(const FloatFormat& format, Rounding rounding, bool bfloat16_product)
+      : code_bias_(format.bias + format.mantissa_bits + 1),
+        floor_(rounding == Rounding::Floor),
+        unit_shift_(u16((127 - code_bias_) << 7)),
+        subnormal_binades_(u16((format.mantissa_bits + 1) << 7)),
+        largest_(u16(static_cast<int>(format.max_code) << (7 - format.mantissa_bits)) + subnormal_binades_),
+        first_normal_binade_(u16(format.mantissa_bits + 2)),
+        away_(u16(rounding == Rounding::NearestAway ? 1 : 0)),
+        // The device scales bfloat16 in bfloat16, where up to half the least subnormal becomes zero.
+        underflow_(u16(bfloat16_product ? 0x8000 : 0)) {}
+
+  static HWY_INLINE U16 signed_min(U16 a, U16 b) {
+    return hn::BitCast(kU16, hn::Min(hn::BitCast(kI16, a), hn::BitCast(kI16, b)));
+  }
+
+  // The saturated code with 8 fraction bits, exact from half the least subnormal up and 0 below that.
+  HWY_INLINE U16 to_fixed_point(U16 magnitude, U16 exponent_shift) const {
+    alignas(16) static constexpr std::uint8_t kBinadeFactors[16] = {0, 1, 2, 4, 8, 16};
+    // Binade 1 starts at half the least subnormal.
+    const U16 scaled = signed_min(hn::SaturatedSub(magnitude, exponent_shift), largest_);
+    const U16 binade = signed_min(hn::ShiftRight<7>(scaled), first_normal_binade_);
+    // A normal keeps its exponent field; a subnormal is its significand, moved up less far.
+    const I16 digits = hn::Max(hn::BitCast(kI16, scaled - subnormal_binades_),
+                               hn::BitCast(kI16, hn::OrAnd(u16(0x80), scaled, u16(0x7F))));
+    const U8 factor = hn::TableLookupBytes(hn::LoadDup128(kU8, kBinadeFactors), hn::BitCast(kU8, binade));
+    return hn::BitCast(kU16, digits) * hn::BitCast(kU16, factor);
+  }
+
+  HWY_INLINE U16 to_nearest(U16 fixed) const {
+    return fixed + u16(0x7F) + hn::OrAnd(away_, hn::ShiftRight<8>(fixed), u16(1));
+  }
+
+  int code_bias_;
+  bool floor_;
+  U16 unit_shift_;
+  U16 subnormal_binades_;
+  U16 largest_;
+  U16 first_normal_binade_;
+  U16 away_;
+  U16 underflow_;
+};
+
+}  // namespace npuref::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,136 @@
+#include "npuref/kernels/row_sum.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "npuref/kernels/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "npuref/kernels/row_sum.cpp"
+#include <hwy/foreach_target.h>
+
+#include "npuref/kernels/row_formats-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace npuref::kernels::HWY_NAMESPACE {
+namespace {
+
+constexpr std::int64_t kScaleBlock = 32;
+
+constexpr std::array<float, 256> kScaleValues = [] {
+  std::array<float, 256> values{};
+  for (int code = 0; code < 256; ++code) values[code] = static_cast<float>(decode_e8m0(code));
+  return values;
+}();
+
+template <class Format>
+class RowSummer {
+ public:
+  explicit RowSummer(const RowSum& job)
+      : job_(job), away_(u32(job.rounding == Rounding::NearestAway ? 1 : 0)) {}
+
+  HWY_INLINE void sum_tile(Range rows, Range columns) const {
+    const std::byte* const tile_end = output_at(rows.end - 1, columns.end);
+    for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+      std::int64_t column = columns.begin;
+      for (; column + kUnroll * kStep <= columns.end; column += kUnroll * kStep) {
+        sum_steps<kUnroll>(row, column, output_at(row, column));
+      }
+      for (; column < columns.end; column += kStep) {
+        // A step that runs past its row writes rubbish into the next, which is computed afterwards.
+        std::byte* const output = output_at(row, column);
+        const bool readable = input_at(row, column) + kStepBytes <= job_.readable_bytes;
+        if (HWY_LIKELY(readable && tile_end - output >= kOutputStepBytes)) {
+          sum_steps<1>(row, column, output);
+        } else {
+          sum_last_step(row, column, std::min(kStep, columns.end - column), readable);
+        }
+      }
+    }
+  }
+
+ private:
+  static constexpr int kUnroll = 4;
+  static constexpr std::int64_t kStepBytes = kStep * Format::kBits / 8;
+  static constexpr std::int64_t kOutputStepBytes = kStep * Format::kOutputBytes;
+
+  HWY_INLINE std::int64_t input_at(std::int64_t row, std::int64_t column) const {
+    return job_.offset + row * job_.row_bytes + (column * Format::kBits >> 3);
+  }
+  HWY_INLINE std::byte* output_at(std::int64_t row, std::int64_t column) const {
+    return job_.output + (row * job_.width + column) * Format::kOutputBytes;
+  }
+
+  HWY_INLINE F32 weight(std::int64_t index, std::uint64_t column, int step) const {
+    if constexpr (Format::kBits <= 8) {
+      return hn::Set(kF32,
+                     kScaleValues[job_.scales[index + column / kScaleBlock + step * kStep / kScaleBlock]]);
+    } else {
+      return hn::Set(kF32, job_.weights[index]);
+    }
+  }
+
+  // Reads only the first `copied_bytes` of each term's step, if that is not 0.
+  template <int kSteps>
+  HWY_INLINE void sum_steps(std::int64_t row, std::int64_t column, std::byte* output,
+                            std::int64_t copied_bytes = 0) const {
+    Floats sums[kSteps];
+#pragma GCC unroll 4
+    for (Floats& sum : sums) sum = {hn::Zero(kF32), hn::Zero(kF32)};
+    const std::int64_t offset = input_at(row, column);
+    std::int64_t index = row * job_.weight_row_stride;
+    for (const std::byte* term : job_.terms) {
+      const std::byte* input = term + offset;
+      HWY_ALIGN std::byte copy[kStepBytes] = {};
+      if (copied_bytes != 0) input = static_cast<std::byte*>(std::memcpy(copy, input, copied_bytes));
+#pragma GCC unroll 4
+      for (int step = 0; step < kSteps; ++step) {
+        const Floats product = Format::load(input + step * kStepBytes, weight(index, column, step));
+        sums[step] = {sums[step].first + product.first, sums[step].second + product.second};
+      }
+      index += job_.weight_term_stride;
+    }
+#pragma GCC unroll 4
+    for (int step = 0; step < kSteps; ++step)
+      Format::store(sums[step], away_, output + step * kOutputStepBytes);
+  }
+
+  HWY_INLINE void sum_last_step(std::int64_t row, std::int64_t column, std::int64_t count,
+                                bool readable) const {
+    HWY_ALIGN std::byte output[kOutputStepBytes];
+    sum_steps<1>(row, column, output, readable ? 0 : (count * Format::kBits + 7) / 8);
+    std::memcpy(output_at(row, column), output, count * Format::kOutputBytes);
+  }
+
+  const RowSum job_;
+  const U32 away_;
+};
+
+template <class Format>
+HWY_NOINLINE void sum_tile(const RowSum& job, Range rows, Range columns) {
+  RowSummer<Format>(job).sum_tile(rows, columns);
+}
+
+void row_sum(const RowSum& job, Range rows, Range columns) {
+  switch (job.dtype) {
+    case DType::BFloat16: return sum_tile<BFloat16Rows>(job, rows, columns);
+    case DType::Float16: return sum_tile<Float16Rows>(job, rows, columns);
+    case DType::Float8E5M2: return sum_tile<E5M2Rows>(job, rows, columns);
+    case DType::Float8E4M3: return sum_tile<E4M3Rows>(job, rows, columns);
+    case DType::Float4E2M1: return sum_tile<E2M1Rows>(job, rows, columns);
+    default: return sum_tile<Float32Rows>(job, rows, columns);
+  }
+}
+
+}  // namespace
+}  // namespace npuref::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace npuref::kernels {
+
+RowSumFunction choose_row_sum() { return NPUREF_CHOOSE(row_sum); }
+
+}  // namespace npuref::kernels
+#endif
