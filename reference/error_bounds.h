@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+
+// How far float32 arithmetic can stray from the true value. docs/judge.md derives each formula.
+namespace npuref::reference {
+
+inline constexpr double kRoundoff = 0x1p-24;    // the relative error of one float32 operation
+inline constexpr double kUnderflow = 0x1p-126;  // its absolute error, if the device flushes subnormal results
+inline constexpr double kUnspecified = std::numeric_limits<double>::infinity();
+
+// For a sum of `terms` exact terms, in any order and grouping. `magnitude` is the sum of the finite |terms|.
+double sum_error(double sum, double magnitude, std::int64_t terms);
+
+// How many of the non-zero values share a magnitude with a typical one of them; 1 if all differ.
+double repeats(std::span<const double> values);
+
+// The same as sum_error for a sum of thousands of terms, where the worst case would hide real faults.
+// Rounding errors count as independent, but for terms that come `repeats` at a time and for the bias that the
+// terms show.
+double long_sum_error(std::span<const double> terms, double repeats);
+
+// A true value, and how far a float32 computation of it may be. Operators follow the error through a formula.
+struct Bounded {
+  double value;
+  double error = 0;
+};
+
+Bounded operator+(Bounded a, Bounded b);
+Bounded operator*(Bounded a, Bounded b);
+Bounded inverse_sqrt(Bounded x);
+Bounded sigmoid(Bounded x);
+
+}  // namespace npuref::reference

@@ -1,0 +1,1 @@
+npuref_library(runtime operators.cpp run.cpp PUBLIC npuref::infer npuref::kernels npuref::reference)
