@@ -93,12 +93,15 @@ Call& Call::set_input(std::string_view name, Tensor tensor) {
   return *this;
 }
 
+std::pair<std::size_t, std::size_t> Call::member_position(std::string_view name) const {
+  const std::size_t position = input_position(name.substr(0, name.find('.')));
+  return {position, member_index(*signature_, signature_->inputs[position], name)};
+}
+
 Call& Call::bind_inputs(const NamedTensors& tensors) {
   std::map<std::pair<std::size_t, std::size_t>, const Tensor*> ordered;
   for (const auto& [name, tensor] : tensors) {
-    const std::size_t position = input_position(std::string_view(name).substr(0, name.find('.')));
-    const std::size_t index = member_index(*signature_, signature_->inputs[position], name);
-    if (!ordered.emplace(std::pair(position, index), &tensor).second) {
+    if (!ordered.emplace(member_position(name), &tensor).second) {
       throw Error(fmt::format("{}: input {} is given twice", signature_->name, name));
     }
   }

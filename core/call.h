@@ -34,7 +34,9 @@ class Call {
   // Takes inputs as files name them, with list members as "go.0", "go.1" in any order, in place of any
   // already given under those names. Refuses a repeated name and a gap in the numbering.
   Call& bind_inputs(const NamedTensors& tensors);
-  // The reverse, in signature order.
+  // The input's position and the member's index that such a name stands for.
+  std::pair<std::size_t, std::size_t> member_position(std::string_view name) const;
+  // The inputs under such names, in signature order.
   NamedTensors named_inputs() const;
 
   const Attribute& attribute(std::size_t position) const { return attributes_[position]; }

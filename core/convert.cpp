@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "npuref/core/error.h"
+#include "npuref/core/parallel.h"
 
 namespace npuref {
 namespace {
@@ -144,16 +145,23 @@ Tensor from_doubles(DType dtype, Shape shape, const std::vector<double>& values)
   return tensor;
 }
 
+void unpack_nibbles(const Tensor& packed, std::span<std::uint8_t> codes) {
+  constexpr std::int64_t kPairsPerTask = 1 << 17;
+  const auto bytes = packed.as<std::uint8_t>();
+  parallel_for(std::ssize(codes) / 2, kPairsPerTask, [&](std::int64_t begin, std::int64_t end) {
+    const std::uint8_t* __restrict from = bytes.data();
+    std::uint8_t* __restrict to = codes.data();
+    for (std::int64_t i = begin; i < end; ++i) {
+      to[2 * i] = from[i] & 0xF;
+      to[2 * i + 1] = from[i] >> 4;
+    }
+  });
+  if (codes.size() % 2 == 1) codes.back() = bytes.back() & 0xF;
+}
+
 Tensor unpack_nibbles(const Tensor& packed) {
   Tensor unpacked = Tensor::allocate(DType::UInt8, packed.shape());
-  const std::uint8_t* bytes = packed.as<std::uint8_t>().data();
-  const auto codes = unpacked.as_mutable<std::uint8_t>();
-  const std::size_t pairs = codes.size() / 2;
-  for (std::size_t i = 0; i < pairs; ++i) {
-    codes[2 * i] = bytes[i] & 0xF;
-    codes[2 * i + 1] = bytes[i] >> 4;
-  }
-  if (codes.size() % 2 == 1) codes.back() = bytes[pairs] & 0xF;
+  unpack_nibbles(packed, unpacked.as_mutable<std::uint8_t>());
   return unpacked;
 }
 

@@ -21,6 +21,7 @@ Tensor from_doubles(DType dtype, Shape shape, const std::vector<double>& values)
 
 // A 4-bit tensor as uint8 of the same shape, one code per byte.
 Tensor unpack_nibbles(const Tensor& packed);
+void unpack_nibbles(const Tensor& packed, std::span<std::uint8_t> codes);
 // The reverse, from any one-byte dtype. Throws Error for a byte above 15.
 Tensor pack_nibbles(const Tensor& codes, DType dtype);
 

@@ -11,17 +11,27 @@
 
 namespace npuref {
 
+namespace {
+
+constexpr std::int64_t kHugePage = 2 << 20;
+
+}  // namespace
+
+void prefer_huge_pages(void* memory, std::int64_t size) {
+  if (size < 2 * kHugePage) return;
+  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(memory) % kHugePage;
+  madvise(static_cast<char*>(memory) + skipped, size - skipped, MADV_HUGEPAGE);
+}
+
 std::shared_ptr<void> allocate_bytes(std::int64_t size) {
-  constexpr std::int64_t kHugePage = 2 << 20;
   static const std::int64_t machine_memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  // Huge pages make the first touch of a large output several times cheaper.
   const bool huge = size >= 2 * kHugePage;
   void* memory = nullptr;
   if (size > machine_memory ||
       posix_memalign(&memory, huge ? kHugePage : 64, std::max<std::int64_t>(size, 1))) {
     throw Error(fmt::format("cannot allocate {} bytes; this machine has {}", size, machine_memory));
   }
-  if (huge) madvise(memory, size, MADV_HUGEPAGE);
+  prefer_huge_pages(memory, size);
   return {memory, std::free};
 }
 

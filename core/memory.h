@@ -5,6 +5,9 @@
 
 namespace npuref {
 
+// Huge pages make the first touch of a large, fresh output several times cheaper.
+void prefer_huge_pages(void* memory, std::int64_t size);
+
 // Uninitialised, 64-byte aligned and never null. Throws Error at once for more than the machine's memory.
 std::shared_ptr<void> allocate_bytes(std::int64_t size);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "npuref/core/error.h"
 #include "npuref/core/parallel.h"
 
 namespace npuref {
@@ -69,6 +70,12 @@ Tensor gather(DType dtype, const Shape& shape, const void* data, Strides strides
     std::memcpy(to + dense, from + strided, bytes);
   });
   return tensor;
+}
+
+void check_writable(const Shape& shape, Strides strides) {
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] > 1 && strides[axis] == 0) throw Error("an output's memory must not have a stride of 0");
+  }
 }
 
 void scatter(const Tensor& tensor, void* data, Strides strides) {

@@ -59,10 +59,9 @@ Tensor parse_tensor(const Word& word, const Tensor* known, const FileOpener& ope
   return parse_values(parse_type(type), split(rest, ','));
 }
 
-const Tensor* replaced_input(const Call& call, std::size_t position, std::string_view name) {
-  const std::size_t dot = name.find('.');
-  const auto index = dot == std::string_view::npos ? 0 : parse_number<std::size_t>(name.substr(dot + 1));
-  return index && *index < call.list(position).size() ? &call.list(position)[*index] : nullptr;
+const Tensor* replaced_input(const Call& call, std::string_view name) {
+  const auto [position, index] = call.member_position(name);
+  return index < call.list(position).size() ? &call.list(position)[index] : nullptr;
 }
 
 [[noreturn]] void refuse_name(const Signature& signature, std::string_view name) {
@@ -80,6 +79,10 @@ bool is_argument(std::string_view word) {
   const auto end = std::ranges::find_if_not(
       word, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; });
   return end != word.begin() && end != word.end() && *end == '=';
+}
+
+Tensor parse_tensor_value(std::string_view name, std::string_view value) {
+  return parse_tensor({name, value}, nullptr, system::map_file);
 }
 
 void set_attribute_from_text(Call& call, std::string_view name, std::string_view text) {
@@ -107,10 +110,8 @@ void apply_arguments(Call& call, std::span<const std::string> words, const FileO
         set_attribute_from_text(call, word.name, word.value);
         return;
       }
-      const auto input = signature.find_input(word.name.substr(0, word.name.find('.')));
-      if (!input) refuse_name(signature, word.name);
-      inputs.push_back(
-          {std::string(word.name), parse_tensor(word, replaced_input(call, *input, word.name), open)});
+      if (!signature.find_input(word.name.substr(0, word.name.find('.')))) refuse_name(signature, word.name);
+      inputs.push_back({std::string(word.name), parse_tensor(word, replaced_input(call, word.name), open)});
     });
   }
   call.bind_inputs(inputs);

@@ -33,6 +33,9 @@ void apply_arguments(Call& call, std::span<const std::string> words,
 NamedTensors read_output_arguments(const Signature& signature, const NamedTensors& types,
                                    std::span<const std::string> words);
 
+// One tensor from a VALUE.
+Tensor parse_tensor_value(std::string_view name, std::string_view value);
+
 // Parses the text by the attribute's type and sets it.
 void set_attribute_from_text(Call& call, std::string_view name, std::string_view text);
 

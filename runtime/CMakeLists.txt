@@ -1,1 +1,24 @@
-npuref_library(runtime operators.cpp run.cpp PUBLIC npuref::infer npuref::kernels npuref::reference)
+npuref_library(runtime operators.cpp ops.cpp run.cpp
+  PUBLIC npuref::infer npuref::kernels npuref::reference
+  PRIVATE fmt::fmt)
+
+npuref_test(runtime ops_test.cpp LINK npuref::runtime OpenMP::OpenMP_CXX)
+
+find_path(NPUREF_DLPACK_DIR dlpack/dlpack.h)
+if(NOT NPUREF_DLPACK_DIR AND PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  npuref_missing(DLPack libdlpack-dev dlpack)
+elseif(NOT NPUREF_DLPACK_DIR)
+  return()
+endif()
+
+# Shared, so that a C program links it without knowing of C++, OpenMP or Highway.
+add_library(npuref_c SHARED c_api.cpp dlpack_tensor.cpp)
+add_library(npuref::c ALIAS npuref_c)
+set_target_properties(npuref_c PROPERTIES EXPORT_NAME c OUTPUT_NAME npuref SOVERSION 0 CXX_VISIBILITY_PRESET hidden)
+npuref_compile_options(npuref_c)
+set_property(TARGET npuref_c PROPERTY INTERFACE_COMPILE_FEATURES "")
+target_include_directories(npuref_c SYSTEM PUBLIC "${NPUREF_DLPACK_DIR}")
+target_link_libraries(npuref_c PRIVATE npuref::runtime fmt::fmt)
+npuref_export(npuref_c c)
+
+npuref_test(c_api c_api_test.cpp LINK npuref::c)

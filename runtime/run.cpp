@@ -1,10 +1,88 @@
 #include "npuref/runtime/run.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "npuref/core/error.h"
 #include "npuref/runtime/operators.h"
 
 namespace npuref {
+namespace {
 
-Call make_call(std::string_view op) { return Call(get_operator(op).signature()); }
+bool overlap(const Tensor& a, const Tensor& b) {
+  const std::less<const std::byte*> before;
+  const auto x = a.bytes();
+  const auto y = b.bytes();
+  return !x.empty() && !y.empty() && before(x.data(), y.data() + y.size()) &&
+         before(y.data(), x.data() + x.size());
+}
+
+bool overlaps_an_input(const Call& call, const Tensor& output) {
+  for (std::size_t position = 0; position < call.signature().inputs.size(); ++position) {
+    for (const Tensor& input : call.list(position)) {
+      if (overlap(input, output)) return true;
+    }
+  }
+  return false;
+}
+
+bool fits(const Tensor& given, const OutputType& type) {
+  if (given.dtype() == type.dtype) return given.shape() == type.shape;
+  return given.dtype() == DType::UInt8 && is_floating(type.dtype) && bit_width(type.dtype) <= 8 &&
+         given.size() == byte_size(type.dtype, type.shape);
+}
+
+void check_outputs(const Signature& signature, const OutputTypes& types, std::span<const Tensor> outputs) {
+  if (outputs.size() != types.size()) {
+    throw Error(
+        fmt::format("{} has {} outputs, but {} are given", signature.name, types.size(), outputs.size()));
+  }
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (!types[i].produced || !outputs[i].has_data()) continue;
+    if (!fits(outputs[i], types[i])) {
+      throw Error(fmt::format("{}: the memory given for {} is {}; it must be {}", signature.name,
+                              signature.outputs[i].name, type_string(outputs[i]),
+                              type_string(types[i].dtype, types[i].shape)));
+    }
+    for (std::size_t j = 0; j < i; ++j) {
+      if (!types[j].produced || !overlap(outputs[i], outputs[j])) continue;
+      throw Error(fmt::format("{}: the memory given for {} overlaps that for {}", signature.name,
+                              signature.outputs[i].name, signature.outputs[j].name));
+    }
+  }
+}
+
+std::vector<Tensor> run_kernel(const Operator& op, const Call& call, const OutputTypes& types,
+                               std::span<const Tensor> outputs) {
+  std::vector<Tensor> results(types.size());
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (!types[i].produced) continue;
+    const bool in_place = outputs[i].has_data() && !overlaps_an_input(call, outputs[i]);
+    results[i] = in_place ? outputs[i].reinterpreted(types[i].dtype, types[i].shape)
+                          : Tensor::allocate(types[i].dtype, types[i].shape);
+  }
+  op.kernel(call, results);
+  return results;
+}
+
+std::vector<Tensor> run_reference(const Operator& op, const Call& call) {
+  std::vector<Tensor> results(op.signature().outputs.size());
+  for (NamedTensor& output : reference::realize(op.reference, call)) {
+    results[output_position(op.signature(), output.name)] = std::move(output.tensor);
+  }
+  return results;
+}
+
+}  // namespace
+
+Backend parse_backend(std::string_view name) {
+  if (name == "kernels") return Backend::Kernels;
+  if (name == "reference") return Backend::Reference;
+  throw Error(fmt::format("backend is '{}'; it must be kernels or reference", name));
+}
+
+Call make_call(std::string_view op) { return Call(signature_of(op)); }
 
 OutputTypes infer(const Call& call) { return infer_outputs(operator_of(call).rules, call); }
 
@@ -18,19 +96,31 @@ NamedTensors inferred_outputs(const Call& call) {
 }
 
 NamedTensors run(const Call& call, Backend backend) {
+  std::vector<Tensor> outputs(call.signature().outputs.size());
+  run_into(call, outputs, backend);
+  NamedTensors produced;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i].has_data())
+      produced.push_back({std::string(call.signature().outputs[i].name), std::move(outputs[i])});
+  }
+  return produced;
+}
+
+void run_into(const Call& call, std::span<Tensor> outputs, Backend backend) {
   const Operator& op = operator_of(call);
   const OutputTypes types = validate_for_run(op.rules, call);
-  if (backend == Backend::Reference) return reference::realize(op.reference, call);
-
-  std::vector<Tensor> outputs(types.size());
-  NamedTensors produced;
-  for (std::size_t i = 0; i < types.size(); ++i) {
-    if (!types[i].produced) continue;
-    outputs[i] = Tensor::allocate(types[i].dtype, types[i].shape);
-    produced.push_back({std::string(op.signature().outputs[i].name), outputs[i]});
+  check_outputs(op.signature(), types, outputs);
+  std::vector<Tensor> results =
+      backend == Backend::Kernels ? run_kernel(op, call, types, outputs) : run_reference(op, call);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (!results[i].has_data()) continue;
+    if (!outputs[i].has_data()) {
+      outputs[i] = std::move(results[i]);
+    } else if (results[i].bytes().data() != outputs[i].bytes().data()) {
+      const Tensor result = results[i].reinterpreted(outputs[i].dtype(), outputs[i].shape());
+      std::ranges::copy(result.bytes(), outputs[i].mutable_bytes().begin());
+    }
   }
-  op.kernel(call, outputs);
-  return produced;
 }
 
 }  // namespace npuref

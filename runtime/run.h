@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "npuref/infer/inference.h"
 
 // Any operator, by name:
@@ -13,6 +15,9 @@ namespace npuref {
 
 enum class Backend { Kernels, Reference };
 
+// Takes "kernels" or "reference"; throws Error for others.
+Backend parse_backend(std::string_view name);
+
 Call make_call(std::string_view op);
 
 // One type per output of the signature. Inputs may be placeholders, with unknown dims.
@@ -23,5 +28,10 @@ NamedTensors inferred_outputs(const Call& call);
 
 // The produced outputs, in signature order, in fresh memory.
 NamedTensors run(const Call& call, Backend backend = Backend::Kernels);
+
+// Takes one tensor per output of the signature. One with data is written; it must have the inferred type, or
+// be uint8 of the same byte size for an 8-bit or 4-bit float, and may overlap inputs but no other output. One
+// without data is allocated. Those of outputs that are not produced are left alone.
+void run_into(const Call& call, std::span<Tensor> outputs, Backend backend = Backend::Kernels);
 
 }  // namespace npuref
