@@ -12,6 +12,14 @@ function(npuref_compile_options target)
   target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers)
 endfunction()
 
+# Installs a library as part of an export set; npuref-config.cmake loads each set whose needs are met.
+function(npuref_export target set)
+  if(PROJECT_IS_TOP_LEVEL)
+    install(TARGETS ${target} EXPORT npuref-${set} INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+    set_property(GLOBAL APPEND PROPERTY NPUREF_EXPORT_SETS ${set})
+  endif()
+endfunction()
+
 # npuref_library(NAME SOURCES... [PUBLIC deps...] [PRIVATE deps...]) defines npuref::NAME.
 function(npuref_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE")
@@ -20,7 +28,14 @@ function(npuref_library name)
   set_target_properties(npuref_${name} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON
                                                   CXX_VISIBILITY_PRESET hidden)
   npuref_compile_options(npuref_${name})
+  # Users of the installed libraries need none of these header-only ones.
+  list(TRANSFORM arg_PRIVATE REPLACE "^(CLI11|Eigen3|nlohmann_json)::.*" "$<BUILD_INTERFACE:\\0>")
   target_link_libraries(npuref_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  if(name MATCHES "^(core|infer|kernels|reference|runtime)$")
+    npuref_export(npuref_${name} runtime)
+  elseif(name MATCHES "^(cann|io|properties|report|system|verify)$")
+    npuref_export(npuref_${name} tools)
+  endif()
 endfunction()
 
 # npuref_test(NAME SOURCES... LINK deps...) defines the GoogleTest program NAME_test.

@@ -1,4 +1,4 @@
-find_package(hwy REQUIRED)
+npuref_require(hwy libhwy-dev libhwy)
 
 npuref_library(kernels
   attention_update.cpp attention_worker_combine.cpp dynamic_mx_quant.cpp mhc_pre.cpp nsa_compress.cpp

@@ -1,4 +1,4 @@
-find_package(pugixml REQUIRED)
+npuref_require(pugixml libpugixml-dev pugixml)
 
 npuref_library(report html.cpp json.cpp junit.cpp text.cpp words.cpp
   PUBLIC npuref::verify
