@@ -42,7 +42,7 @@ struct Judgement {
   std::vector<OutputJudgement> outputs;  // the produced ones
 
   bool passed() const;
-  // One line for each failed output.
+  // The faults, on one line.
   std::string summary() const;
 };
 

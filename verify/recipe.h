@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -24,7 +25,7 @@ struct Envelope {
 
 // A small description of a valid case.
 struct Recipe {
-  Call call;  // inputs are placeholders, but for those whose values shape an output
+  Call call;  // inputs are placeholders, but for the small ones that steer the operator
   Pattern pattern = Pattern::Ones;
   std::uint32_t data_seed = 0;
 };
@@ -41,6 +42,12 @@ struct Breaker {
   void (*apply)(Choices&, Call&);
 };
 
+// A call whose reference computes in less precision than was asked for.
+struct Rival {
+  std::string_view precision;
+  Call call;
+};
+
 // How to make cases for one operator.
 struct Recipes {
   void (*draw)(Choices&, const Envelope&, Call&);  // shapes, dtypes and attributes
@@ -49,6 +56,8 @@ struct Recipes {
   std::vector<Breaker> breakers;
   // Whether inference is by its rules free to guess this output, once `whole` has been reduced to `hidden`.
   bool (*is_guessed)(const Call& whole, const Call& hidden, std::size_t output) = nullptr;
+  // A precision that this call's bounds are too wide to rule out element by element, if there is one.
+  std::optional<Rival> (*coarser)(const Call&) = nullptr;
 };
 
 const Recipes& recipes_of(const Operator& op);
