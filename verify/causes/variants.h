@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "npuref/core/call.h"
+
+// Known ways to get an operator wrong. They only name a failure's cause; no verdict rests on them.
+namespace npuref::verify::causes {
+
+// A port that gives the right answer to another call, or puts it in another place.
+struct Variant {
+  std::string_view cause;
+  std::function<void(Call&)> change;  // may throw Error or leave the call invalid where it does not apply
+  // The element of the reference's output that such a port stores at `index`.
+  std::int64_t (*source)(const Call&, const Shape& output_shape, std::int64_t index) = nullptr;
+  std::string_view output;  // the only one that it can explain, if not all
+};
+
+struct Term {
+  float weight;
+  float value;
+};
+using Terms = std::vector<Term>;
+
+struct Variants {
+  std::vector<Variant> variants;
+  // If the first output is a weighted sum: one element's terms, in order.
+  Terms (*terms)(const Call&, std::int64_t index) = nullptr;
+};
+
+// A port that adds up the right terms wrongly.
+struct Summation {
+  std::string_view cause;
+  double (*sum)(const Terms&);
+};
+
+const std::vector<Summation>& wrong_summations();
+
+Variants attention_update();
+Variants attention_worker_combine();
+Variants dynamic_mx_quant();
+Variants mhc_pre();
+Variants nsa_compress();
+
+std::function<void(Call&)> with_attribute(std::string_view name, Attribute value);
+
+// Replaces the tensor by one whose element i is value_at(its old values, i). Throws Error for a tensor so
+// large that copying it would break compare's promise on memory.
+void rewrite(Tensor& tensor, const std::function<double(const std::vector<double>&, std::int64_t)>& value_at);
+
+float element(const Tensor& tensor, std::int64_t index);
+
+}  // namespace npuref::verify::causes
