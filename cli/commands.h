@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+// One function a subcommand. Each returns the exit status, or throws Error for status 2.
+namespace npuref::cli {
+
+// Which generated cases to take.
+struct Selection {
+  std::vector<std::string> operators;  // all, if empty
+  std::optional<std::int64_t> cases;
+  std::uint64_t seed = 1;
+  std::string shard;
+  std::string soc;
+};
+
+// Where to write a report, beside the terminal; empty for nowhere.
+struct ReportFiles {
+  std::string json;
+  std::string junit;
+  std::string html;
+};
+
+int ops_command(const std::string& op);
+
+struct InferArguments {
+  std::vector<std::string> words;
+  std::string soc;
+  std::string json;
+};
+int infer_command(const InferArguments& arguments);
+
+struct RunArguments {
+  std::vector<std::string> words;
+  std::string output;
+  std::string backend = "kernels";
+  std::string soc;
+};
+int run_command(const RunArguments& arguments);
+
+struct CheckArguments {
+  Selection selection;
+  ReportFiles files;
+  std::string replay;
+};
+int check_command(const CheckArguments& arguments);
+
+struct GenArguments {
+  Selection selection;
+  std::string directory;
+  bool large = false;
+};
+int gen_command(const GenArguments& arguments);
+
+struct CompareArguments {
+  std::vector<std::string> words;
+  ReportFiles files;
+  std::string criterion = "derived";
+  std::string soc;
+};
+int compare_command(const CompareArguments& arguments);
+
+}  // namespace npuref::cli

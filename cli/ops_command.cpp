@@ -1,0 +1,62 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "npuref/cli/terminal.h"
+#include "npuref/runtime/operators.h"
+
+namespace npuref::cli {
+namespace {
+
+template <class Enum>
+std::string names_of(const std::vector<Enum>& values, std::string_view separator) {
+  std::vector<std::string_view> names;
+  names.reserve(values.size());
+  for (const Enum value : values) names.push_back(to_string(value));
+  return fmt::to_string(fmt::join(names, separator));
+}
+
+std::string row(std::string_view name, const std::string& text) {
+  return fmt::format("  {:<22}{}\n", name, text);
+}
+
+std::string describe(const Operator& op) {
+  const Signature& signature = op.signature();
+  std::string text = fmt::format("{}: {}\nChips: {}\n\nInputs\n", signature.name, signature.summary,
+                                 names_of(signature.chips, ", "));
+  for (const InputSpec& input : signature.inputs) {
+    text += row(input.name, fmt::format("{}{}; {}{}{}", input.arity == Arity::List ? "list of " : "",
+                                        names_of(input.dtypes, "|"), input.shape,
+                                        input.arity == Arity::Optional ? "; optional" : "",
+                                        input.cpu_only ? "; CPU only" : ""));
+  }
+  text += "Attributes\n";
+  for (const AttributeSpec& attribute : signature.attributes) {
+    const std::string need =
+        attribute.required ? "required" : "default " + to_string(attribute.default_value);
+    text += row(attribute.name, fmt::format("{} ({})", attribute.meaning, need));
+  }
+  text += "Outputs\n";
+  for (const OutputSpec& output : signature.outputs) {
+    text += row(output.name, fmt::format("{}{}", output.type, output.cpu_only ? "; CPU only" : ""));
+  }
+  text += "Rules\n";
+  for (const Rule& rule : all_rules(op.rules)) {
+    text += row(rule.label,
+                fmt::format("{}{}", rule.statement, rule.at_run_time ? " (checked when running)" : ""));
+  }
+  return text;
+}
+
+}  // namespace
+
+int ops_command(const std::string& op) {
+  if (!op.empty()) {
+    print(describe(get_operator(op)));
+    return 0;
+  }
+  for (const Operator& each : operators())
+    print(fmt::format("{:<24}{}\n", each.name(), each.signature().summary));
+  return 0;
+}
+
+}  // namespace npuref::cli

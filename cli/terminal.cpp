@@ -1,0 +1,57 @@
+#include "npuref/cli/terminal.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdio>
+#include <mutex>
+
+#include "npuref/core/error.h"
+#include "npuref/report/render.h"
+#include "npuref/system/output_file.h"
+
+namespace npuref::cli {
+namespace {
+
+constexpr const char* kClearLine = "\r\033[K";
+
+bool shows_progress() {
+  static const bool terminal = isatty(STDERR_FILENO) != 0;
+  return terminal;
+}
+
+}  // namespace
+
+void show_progress(std::string_view name, std::int64_t done, std::int64_t total) {
+  using Clock = std::chrono::steady_clock;
+  static std::mutex mutex;
+  static Clock::time_point next;
+  const std::scoped_lock lock(mutex);
+  if (!shows_progress() || Clock::now() < next) return;
+  next = Clock::now() + std::chrono::milliseconds(100);
+  fmt::print(stderr, "{}{} {}/{}", kClearLine, name.substr(0, 50), done, total);
+}
+
+void print(std::string_view text) {
+  if (shows_progress()) std::fputs(kClearLine, stderr);
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw Error("cannot write to standard output");
+  }
+}
+
+void check_writable(const ReportFiles& files) {
+  for (const std::string& path : {files.json, files.junit, files.html}) {
+    // Opening a pipe only to close it again would end its reader.
+    if (!path.empty() && !std::filesystem::is_fifo(path)) const system::OutputFile never_committed(path);
+  }
+}
+
+int finish(const verify::Report& report, const ReportFiles& files) {
+  if (!files.json.empty()) system::write_file(files.json, report::to_json(report));
+  if (!files.junit.empty()) system::write_file(files.junit, report::to_junit(report));
+  if (!files.html.empty()) system::write_file(files.html, report::to_html(report));
+  return report.exit_status();
+}
+
+}  // namespace npuref::cli

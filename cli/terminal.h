@@ -1,0 +1,20 @@
+#pragma once
+
+#include "npuref/cli/commands.h"
+#include "npuref/verify/report.h"
+
+namespace npuref::cli {
+
+// Shows how far a job is on one line of standard error, if that is a terminal.
+void show_progress(std::string_view name, std::int64_t done, std::int64_t total);
+
+// Prints to standard output, in place of any progress line. Throws Error if that fails.
+void print(std::string_view text);
+
+// Refuses a report file that cannot be written, before a long run rather than after it.
+void check_writable(const ReportFiles& files);
+
+// Writes the report files and gives the exit status.
+int finish(const verify::Report& report, const ReportFiles& files);
+
+}  // namespace npuref::cli
