@@ -58,8 +58,15 @@ verify::Result compare_case(const fs::path& path, const CompareArguments& argume
     return verify::compare(path.stem().string(), file.call, read_got(path, file.call, got), options);
   }
   if (file.expected.empty()) throw Error("the case holds no expected.* to judge; name the outputs too");
-  options.may_omit_outputs = true;
-  return verify::compare(path.stem().string(), file.call, file.expected, options);
+  verify::Result result = verify::compare(path.stem().string(), file.call, file.expected, options);
+  // A case may hold expected values for only some outputs.
+  std::erase_if(result.findings,
+                [](const verify::Finding& finding) { return finding.property == "missing_output"; });
+  std::erase_if(result.outputs,
+                [&](const auto& output) { return find_tensor(file.expected, output.name) == nullptr; });
+  if (result.outputs.empty())
+    throw Error("the case's expected.* are only of outputs that it does not produce");
+  return result;
 }
 
 }  // namespace

@@ -14,3 +14,8 @@ npuref_library(properties
   shrink.cpp
   PUBLIC npuref::verify rapidcheck
   PRIVATE fmt::fmt)
+
+npuref_test(properties planted_fault_test.cpp property_test.cpp LINK npuref::properties nlohmann_json::nlohmann_json)
+if(NPUREF_BUILD_TESTS)
+  set_property(TEST properties APPEND PROPERTY ENVIRONMENT "RC_PARAMS=seed=1 max_success=60")
+endif()
