@@ -1,10 +1,6 @@
 #include "npuref/properties/shrink.h"
 
-#include <rapidcheck/Gen.h>
-#include <rapidcheck/seq/Create.h>
-#include <rapidcheck/seq/Transform.h>
-#include <rapidcheck/shrinkable/Create.h>
-#include <rapidcheck/shrinkable/Operations.h>
+#include <rapidcheck.h>
 
 #include <algorithm>
 #include <set>

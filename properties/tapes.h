@@ -1,6 +1,6 @@
 #pragma once
 
-#include <rapidcheck/Gen.h>
+#include <rapidcheck.h>
 
 #include <functional>
 
