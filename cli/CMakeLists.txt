@@ -1,9 +1,11 @@
-find_package(CLI11 REQUIRED)
+npuref_require(CLI11 libcli11-dev cli11)
 
 add_executable(npuref
+  case_writer.cpp
   check_command.cpp
   compare_command.cpp
   gen_command.cpp
+  gen_csv_command.cpp
   infer_command.cpp
   main.cpp
   ops_command.cpp
@@ -16,7 +18,9 @@ target_link_libraries(npuref PRIVATE
   npuref::io
   npuref::properties
   npuref::report
+  npuref::ttk
   CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 set_target_properties(npuref PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 # Parsing arguments takes no time either way, but optimising CLI11 does.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+install(TARGETS npuref)

@@ -52,8 +52,11 @@ struct GenArguments {
   Selection selection;
   std::string directory;
   bool large = false;
+  std::string csv;
+  bool ttk = false;
 };
 int gen_command(const GenArguments& arguments);
+int gen_csv_command(const GenArguments& arguments);
 
 struct CompareArguments {
   std::vector<std::string> words;

@@ -9,6 +9,8 @@
 #include "npuref/io/case_file.h"
 #include "npuref/report/render.h"
 #include "npuref/runtime/run.h"
+#include "npuref/ttk/case_name.h"
+#include "npuref/ttk/dump.h"
 #include "npuref/verify/compare.h"
 
 namespace npuref::cli {
@@ -26,17 +28,16 @@ std::vector<fs::path> case_files_in(const fs::path& directory) {
   return files;
 }
 
-// `got` is NAME=VALUE words, an output file, or a directory with a file named as the case is.
-NamedTensors read_got(const fs::path& case_path, const Call& call, std::span<const std::string> got) {
+// `got` is NAME=VALUE words, or an output file.
+NamedTensors read_got(const Call& call, std::span<const std::string> got) {
   if (io::is_argument(got[0]) && !fs::exists(got[0])) {
     return io::read_output_arguments(call.signature(), inferred_outputs(call), got);
   }
-  if (got.size() > 1)
+  if (got.size() > 1) {
     throw Error(fmt::format(
         "'{}' is one argument too many: give one output file, or NAME=@FILE for each output", got[1]));
-  if (!fs::is_directory(got[0])) return io::read_outputs(got[0]);
-  const fs::path file = got[0] / case_path.filename();
-  return fs::exists(file) ? io::read_outputs(file) : NamedTensors{};
+  }
+  return io::read_outputs(got[0]);
 }
 
 std::string replay_command(const fs::path& case_path, const CompareArguments& arguments) {
@@ -47,26 +48,40 @@ std::string replay_command(const fs::path& case_path, const CompareArguments& ar
   return verify::shell_command(words);
 }
 
-verify::Result compare_case(const fs::path& path, const CompareArguments& arguments,
-                            verify::CompareOptions options) {
+// TTK names its dumps after the row, and runs a case in up to three modes.
+std::vector<verify::Result> compare_dumps(const std::string& name, const io::CaseFile& file,
+                                          const ttk::DumpDirectory& directory,
+                                          verify::CompareOptions options) {
+  std::vector<ttk::Dump> dumps = directory.read(name, file.call);
+  const auto row_name = file.metadata.find(ttk::kNameKey);
+  if (dumps.empty() && row_name != file.metadata.end()) dumps = directory.read(row_name->second, file.call);
+  if (dumps.empty()) return {verify::compare(name, file.call, {}, options)};
+  std::vector<verify::Result> results;
+  for (const ttk::Dump& dump : dumps) {
+    options.stored = dump.own_inputs ? NamedTensors{} : file.expected;
+    results.push_back(
+        verify::compare(dumps.size() == 1 ? name : name + "_" + dump.mode, dump.call, dump.outputs, options));
+    if (dump.own_inputs)
+      results.back().notes.emplace_back("judged on the dumped inputs, which are not the case's");
+  }
+  return results;
+}
+
+// `dumps` is set if the outputs are in a directory.
+std::vector<verify::Result> compare_case(const fs::path& path, const CompareArguments& arguments,
+                                         const std::optional<ttk::DumpDirectory>& dumps,
+                                         verify::CompareOptions options) {
   io::CaseFile file = io::read_case(path, signature_of);
   if (!arguments.soc.empty()) file.call.set_soc(parse_soc(arguments.soc));
   options.replay = replay_command(path, arguments);
+  const std::string name = path.stem();
   const auto got = std::span(arguments.words).subspan(1);
-  if (!got.empty()) {
-    options.stored = file.expected;
-    return verify::compare(path.stem().string(), file.call, read_got(path, file.call, got), options);
-  }
-  if (file.expected.empty()) throw Error("the case holds no expected.* to judge; name the outputs too");
-  verify::Result result = verify::compare(path.stem().string(), file.call, file.expected, options);
-  // A case may hold expected values for only some outputs.
-  std::erase_if(result.findings,
-                [](const verify::Finding& finding) { return finding.property == "missing_output"; });
-  std::erase_if(result.outputs,
-                [&](const auto& output) { return find_tensor(file.expected, output.name) == nullptr; });
-  if (result.outputs.empty())
-    throw Error("the case's expected.* are only of outputs that it does not produce");
-  return result;
+  if (got.empty()) return {verify::compare_stored(name, file.call, file.expected, options)};
+  options.stored = file.expected;
+  if (!dumps) return {verify::compare(name, file.call, read_got(file.call, got), options)};
+  const fs::path paired = got[0] / path.filename();
+  if (!fs::exists(paired) || fs::equivalent(paired, path)) return compare_dumps(name, file, *dumps, options);
+  return {verify::compare(name, file.call, io::read_outputs(paired), options)};
 }
 
 }  // namespace
@@ -81,11 +96,14 @@ int compare_command(const CompareArguments& arguments) {
   }
   const std::vector<fs::path> files = many ? case_files_in(cases) : std::vector{cases};
 
+  std::optional<ttk::DumpDirectory> dumps;
+  if (arguments.words.size() == 2 && fs::is_directory(arguments.words[1])) dumps.emplace(arguments.words[1]);
+
   verify::Report report;
   for (const fs::path& file : files) {
     show_progress("compare", std::ssize(report.results), std::ssize(files));
     try {
-      report.results.push_back(compare_case(file, arguments, options));
+      std::ranges::move(compare_case(file, arguments, dumps, options), std::back_inserter(report.results));
     } catch (const Error& error) {
       report.results.push_back({.name = file.stem().string(), .error = error.what()});
     }

@@ -1,22 +1,20 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "npuref/cli/case_writer.h"
 #include "npuref/cli/selection.h"
 #include "npuref/cli/terminal.h"
-#include "npuref/io/case_file.h"
-#include "npuref/runtime/run.h"
-#include "npuref/system/output_file.h"
 #include "npuref/verify/suite.h"
 
 namespace npuref::cli {
 
 int gen_command(const GenArguments& arguments) {
+  if (!arguments.csv.empty()) return gen_csv_command(arguments);
   const Selection& selection = arguments.selection;
   const std::vector<const Operator*> selected = selected_operators(selection);
   const verify::Shard shard = selected_shard(selection);
   const std::int64_t cases = selection.cases.value_or(200);
-  const std::filesystem::path directory = arguments.directory;
-  system::make_directories(directory);
+  CaseWriter writer(arguments);
 
   for (const Operator* op : selected) {
     const Soc soc = selected_chip(selection, *op);
@@ -26,15 +24,15 @@ int gen_command(const GenArguments& arguments) {
       const verify::SuiteCase next = suite.next();
       if (!shard.contains(number)) continue;
       show_progress(op->name(), number, cases);
-      const Call call = verify::expand(next.recipe);
-      io::write_case(directory / (next.name + ".safetensors"), call, run(call, Backend::Reference),
-                     {{"seed", std::to_string(selection.seed)},
-                      {"edges", fmt::to_string(fmt::join(verify::edges_of(next.recipe), "; "))}});
+      writer.write(next.name, verify::expand(next.recipe),
+                   {{"seed", std::to_string(selection.seed)},
+                    {"edges", fmt::to_string(fmt::join(verify::edges_of(next.recipe), "; "))}});
       ++written;
     }
     print(fmt::format("{}: {} cases for {}, seed {}, in {}\n", op->name(), written, to_string(soc),
                       selection.seed, arguments.directory));
   }
+  writer.finish();
   return 0;
 }
 

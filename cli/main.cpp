@@ -120,7 +120,11 @@ void add_gen(CLI::App& app, Action& action) {
       ->type_name("DIR")
       ->required();
   command.add_flag("--large", arguments.large, "Give every twentieth case a production size");
-  command.footer("Example:\n  npuref gen MhcPre -o cases");
+  command.add_option("--csv", arguments.csv, "Take the cases from the rows of a TTK case file")
+      ->type_name("FILE")
+      ->excludes("--large");
+  command.add_flag("--ttk", arguments.ttk, "Also write a CSV and the replay directories that TTK reads");
+  command.footer("Examples:\n  npuref gen MhcPre -o cases\n  npuref gen --csv my_cases.csv -o cases --ttk");
 }
 
 void add_compare(CLI::App& app, Action& action) {
@@ -136,7 +140,7 @@ void add_compare(CLI::App& app, Action& action) {
   command.footer(R"(Examples:
   npuref compare case.safetensors got.safetensors
   npuref compare case.safetensors y=@y.bin mxscale=@scale.npy
-  npuref compare cases got                      directories pair up by file name
+  npuref compare cases got                      pairs up by name; got may be a TTK dump
   npuref compare cases                          judge the expected.* that the cases hold)");
 }
 

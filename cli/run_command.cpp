@@ -13,8 +13,7 @@ int run_command(const RunArguments& arguments) {
       throw Error(arguments.output + " is also an input; writing the outputs there would destroy it");
     }
   }
-  io::write_outputs(arguments.output,
-                    run(call, arguments.backend == "reference" ? Backend::Reference : Backend::Kernels));
+  io::write_outputs(arguments.output, run(call, parse_backend(arguments.backend)));
   return 0;
 }
 

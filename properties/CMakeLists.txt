@@ -1,4 +1,4 @@
-find_package(rapidcheck REQUIRED)
+npuref_require(rapidcheck librapidcheck-dev rapidcheck)
 
 npuref_library(properties
   attention_update.cpp

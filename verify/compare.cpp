@@ -170,4 +170,14 @@ Result compare(std::string name, const Call& call, const NamedTensors& got, cons
   return result;
 }
 
+Result compare_stored(std::string name, const Call& call, const NamedTensors& expected,
+                      const CompareOptions& options) {
+  Result result = compare(std::move(name), call, expected, options);
+  std::erase_if(result.findings, [](const Finding& finding) { return finding.property == "missing_output"; });
+  std::erase_if(result.outputs,
+                [&](const auto& output) { return find_tensor(expected, output.name) == nullptr; });
+  if (result.outputs.empty()) throw Error("the case holds no expected.* to judge; name the outputs too");
+  return result;
+}
+
 }  // namespace npuref::verify

@@ -29,4 +29,8 @@ struct CompareOptions {
 Result compare(std::string name, const Call& call, const NamedTensors& got,
                const CompareOptions& options = {});
 
+// Judges a case file's own expected.*, which need not cover every output. Throws Error if they cover none.
+Result compare_stored(std::string name, const Call& call, const NamedTensors& expected,
+                      const CompareOptions& options = {});
+
 }  // namespace npuref::verify

@@ -1,0 +1,5 @@
+npuref_library(ttk case_name.cpp dump.cpp range_data.cpp replay.cpp row_case.cpp token_buffers.cpp
+  PUBLIC npuref::io npuref::runtime
+  PRIVATE npuref::verify fmt::fmt)
+
+npuref_test(ttk ttk_test.cpp LINK npuref::ttk npuref::verify)

@@ -1,0 +1,38 @@
+#include "npuref/ttk/case_name.h"
+
+#include <cctype>
+
+#include "npuref/core/error.h"
+#include "npuref/system/process.h"
+
+namespace npuref::ttk {
+namespace {
+
+// Odd names are rare, so coreutils serves in place of a cryptography library.
+std::string sha256(const std::string& text) {
+  system::Process process({"sha256sum"}, {.converse = true});
+  process.write(text);
+  const system::ExitStatus status = process.wait();
+  const std::optional<std::string> digest = process.read_line();
+  if (!status.ok() || !digest) throw Error("sha256sum " + status.describe());
+  return *digest;
+}
+
+}  // namespace
+
+std::string file_name_of(const std::string& testcase_name) {
+  std::string safe;
+  bool in_bad_run = false;
+  for (const unsigned char c : testcase_name) {
+    const bool good = (c < 128 && std::isalnum(c) != 0) || c == '_' || c == '.' || c == '-';
+    if (good || !in_bad_run) safe += good ? static_cast<char>(c) : '_';
+    in_bad_run = !good;
+  }
+  safe.erase(safe.find_last_not_of("._") + 1);
+  safe.erase(0, safe.find_first_not_of("._"));
+  if (safe.empty()) safe = "case";
+  if (safe == testcase_name && safe.size() <= 120) return safe;
+  return safe.substr(0, 96) + "-" + sha256(testcase_name).substr(0, 12);
+}
+
+}  // namespace npuref::ttk

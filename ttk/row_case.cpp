@@ -1,0 +1,183 @@
+#include "npuref/ttk/row_case.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "npuref/io/arguments.h"
+#include "npuref/io/tensor_text.h"
+#include "npuref/io/text.h"
+#include "npuref/runtime/run.h"
+#include "npuref/ttk/range_data.h"
+#include "npuref/ttk/token_buffers.h"
+#include "npuref/verify/choices.h"
+
+namespace npuref::ttk {
+namespace {
+
+bool names_chip(std::string_view name, Soc soc) {
+  // The 950 was first called 910_95, and Atlas A3's 910_93 runs the 910B's kernels.
+  const auto begins = [&](std::string_view series) {
+    return same_name(name.substr(0, series.size()), series);
+  };
+  return begins(to_string(soc)) || begins(soc == Soc::Ascend950 ? "ascend910_95" : "ascend910_93");
+}
+
+bool allows(const io::TtkRow& row, Soc soc) {
+  bool restricted = false;
+  bool included = false;
+  for (const std::string_view entry : row.soc_series) {
+    const bool excludes = entry.starts_with('-');
+    if (excludes && names_chip(entry.substr(1), soc)) return false;
+    restricted |= !excludes;
+    included |= names_chip(entry, soc);
+  }
+  return included || !restricted;
+}
+
+Tensor placeholder_of(const io::TtkTensor& tensor) {
+  return Tensor::placeholder(io::parse_dtype(tensor.dtype), tensor.shape);
+}
+
+void set_input_types(Call& call, const io::TtkRow& row) {
+  const std::vector<InputSpec>& inputs = call.signature().inputs;
+  for (std::size_t position = 0; position < row.inputs.size(); ++position) {
+    for (const io::TtkTensor& tensor : row.inputs[position].tensors) {
+      if (position >= inputs.size() || inputs[position].cpu_only) {
+        throw Error(fmt::format("{} has no input {}", call.signature().name, position));
+      }
+      call.list(position).push_back(placeholder_of(tensor));
+    }
+  }
+}
+
+void collect_numbers(const io::Literal& literal, std::vector<std::string_view>& numbers) {
+  if (!literal.is_sequence()) numbers.push_back(literal.text);
+  for (const io::Literal& item : literal.items) collect_numbers(item, numbers);
+}
+
+// An ACLNN integer array has no tensor in the row.
+void set_input_values(Call& call, std::size_t position, const io::Literal& values) {
+  if (values.is_none()) return;
+  std::vector<std::string_view> numbers;
+  collect_numbers(values, numbers);
+  std::vector<Tensor>& given = call.list(position);
+  if (given.empty()) {
+    given.push_back(Tensor::placeholder(call.signature().inputs[position].dtypes[0], {std::ssize(numbers)}));
+  }
+  given[0] = io::parse_values(given[0], numbers);
+}
+
+// Gives the attributes that the row sets.
+std::set<std::size_t> set_attributes(Call& call, const io::TtkRow& row) {
+  constexpr std::string_view kOptional = "Optional";
+  const Signature& signature = call.signature();
+  std::set<std::size_t> given;
+  for (const auto& attribute : row.attributes) {
+    std::string_view name = attribute.first;
+    const io::Literal& value = attribute.second;
+    if (name.ends_with(kOptional)) name.remove_suffix(kOptional.size());
+    io::at_place("attribute " + io::excerpt(attribute.first), [&] {
+      if (const auto input = signature.find_input(name)) return set_input_values(call, *input, value);
+      if (value.is_none()) return;
+      io::set_attribute_from_text(call, name, value.items.empty() ? value.text : io::to_python(value));
+      given.insert(*signature.find_attribute(name));
+    });
+  }
+  return given;
+}
+
+bool produces_row_outputs(const Call& call, const io::TtkRow& row) {
+  const OutputTypes types = infer(call);
+  for (std::size_t i = 0; i < std::min(types.size(), row.outputs.size()); ++i) {
+    if (!row.outputs[i].tensors.empty() && !types[i].produced) return false;
+  }
+  return true;
+}
+
+// The ACLNN API has no out_flag: passing the optional outputs asks for them.
+void request_outputs(Call& call, const io::TtkRow& row, const std::set<std::size_t>& given) {
+  const std::optional<std::size_t> flag = call.signature().find_attribute("out_flag");
+  if (row.aclnn && flag && !given.contains(*flag) && !produces_row_outputs(call, row))
+    call.set_attribute(*flag, 1);
+}
+
+void check_size(const Call& call) {
+  double bytes = 0;
+  for (const NamedTensor& input : call.named_inputs()) {
+    bytes += static_cast<double>(
+        io::at_place(input.name, [&] { return byte_size(input.tensor.dtype(), input.tensor.shape()); }));
+  }
+  if (bytes > kMaxRowBytes)
+    throw Error(fmt::format("its inputs take {:.0f} bytes; the limit is {}", bytes, kMaxRowBytes));
+}
+
+void draw_inputs(Call& call, const io::TtkRow& row, std::uint64_t seed) {
+  verify::Random random(seed, row.name, 0);
+  for (std::size_t position = 0; const InputSpec& input : call.signature().inputs) {
+    for (std::size_t member = 0; Tensor & tensor : call.list(position)) {
+      if (tensor.has_data()) continue;
+      const io::TtkRange whole_bytes{0, 255};
+      const io::TtkRange range = !input.cpu_only ? row.inputs[position].tensors[member++].range
+                                 : tensor.dtype() == DType::UInt8 ? whole_bytes
+                                                                  : io::TtkRange{};
+      if (input.shapes_outputs && range.low != range.high) {
+        throw Error(
+            fmt::format("{0} cannot be random; give its values in attributes, as '{0}': [...]", input.name));
+      }
+      tensor = draw_tensor(tensor, range, random.next());
+    }
+    ++position;
+  }
+}
+
+void warn_of_output_types(RowCase& result, const OutputTypes& types, const io::TtkRow& row) {
+  for (std::size_t i = 0; i < std::min(types.size(), row.outputs.size()); ++i) {
+    for (const io::TtkTensor& stated : row.outputs[i].tensors) {
+      if (!types[i].produced ||
+          (stated.shape == types[i].shape && find_dtype(stated.dtype) == types[i].dtype))
+        continue;
+      result.warnings.push_back(fmt::format(
+          "the row gives {} as {} {}, but it is {}", result.call.signature().outputs[i].name,
+          io::excerpt(stated.dtype), to_string(stated.shape), type_string(types[i].dtype, types[i].shape)));
+    }
+  }
+}
+
+}  // namespace
+
+const Operator* operator_of(const io::TtkRow& row) {
+  for (const Operator& op : operators()) {
+    if (row.is_for(op.name())) return &op;
+  }
+  return nullptr;
+}
+
+std::optional<Soc> chip_for(const Operator& op, const io::TtkRow& row, std::optional<Soc> wanted) {
+  for (const Soc soc : wanted ? std::vector{*wanted} : op.signature().chips) {
+    if (soc == Soc::Any || allows(row, soc)) return soc;
+  }
+  return std::nullopt;
+}
+
+RowCase to_case(const Operator& op, const io::TtkRow& row, Soc soc, std::uint64_t seed) {
+  if (!row.error.empty()) throw Error(row.error);
+  return io::at_place(fmt::format("line {}", row.line), [&] {
+    RowCase result{Call(op.signature())};
+    Call& call = result.call.set_soc(soc);
+    set_input_types(call, row);
+    request_outputs(call, row, set_attributes(call, row));
+    infer(call);
+    declare_token_buffers(call);
+    check_size(call);
+    draw_inputs(call, row, seed);
+    schedule_token_buffers(call);
+    const OutputTypes types = validate_for_run(op.rules, call);
+    result.warnings = device_limits(op.rules, call, soc);
+    warn_of_output_types(result, types, row);
+    return result;
+  });
+}
+
+}  // namespace npuref::ttk

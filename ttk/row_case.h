@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "npuref/io/ttk_csv.h"
+#include "npuref/runtime/operators.h"
+
+namespace npuref::ttk {
+
+inline constexpr std::int64_t kMaxRowBytes = std::int64_t{8} << 30;
+
+// Null for a row of another operator.
+const Operator* operator_of(const io::TtkRow& row);
+
+// The chip that a row's case is for: `wanted`, or else the operator's first. Nothing if soc_series excludes
+// it.
+std::optional<Soc> chip_for(const Operator& op, const io::TtkRow& row, std::optional<Soc> wanted);
+
+struct RowCase {
+  Call call;  // valid, with all its data
+  std::vector<std::string>
+      warnings;  // outputs that the row types otherwise than inference, and device limits
+};
+
+// Draws the inputs from the row's ranges; the same row name and seed give the same bytes. Throws Error for a
+// broken or invalid row.
+RowCase to_case(const Operator& op, const io::TtkRow& row, Soc soc, std::uint64_t seed);
+
+}  // namespace npuref::ttk
