@@ -1,0 +1,29 @@
+npuref_require(Python python3-dev python 3.10 COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(npuref_python NOMINSIZE NB_SUPPRESS_WARNINGS array.cpp bound_call.cpp judging.cpp module.cpp)
+npuref_compile_options(npuref_python)
+target_compile_definitions(npuref_python PRIVATE NPUREF_VERSION="${PROJECT_VERSION}")
+target_link_libraries(npuref_python PRIVATE npuref::io npuref::report npuref::runtime npuref::verify fmt::fmt)
+
+# With PYTHONPATH=BUILD/python, the package can be imported from the build tree.
+set(package "${CMAKE_CURRENT_BINARY_DIR}/npuref")
+set_target_properties(npuref_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}")
+file(MAKE_DIRECTORY "${package}/bin")
+file(CREATE_LINK "${PROJECT_BINARY_DIR}/npuref" "${package}/bin/npuref" SYMBOLIC)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/npuref" npuref/*.py npuref/ttk)
+foreach(source IN LISTS sources)
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/npuref/${source}" "${package}/${source}" SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS npuref_python DESTINATION npuref COMPONENT python)
+  install(TARGETS npuref DESTINATION npuref/bin COMPONENT python)
+endif()
+
+if(NPUREF_BUILD_TESTS)
+  add_test(NAME python COMMAND "${Python_EXECUTABLE}" -m pytest -q "${CMAKE_CURRENT_SOURCE_DIR}/tests")
+  set_tests_properties(python PROPERTIES ENVIRONMENT "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR};OMP_WAIT_POLICY=passive")
+endif()

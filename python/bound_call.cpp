@@ -1,0 +1,123 @@
+#include "npuref/python/bound_call.h"
+
+#include <fmt/format.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include <optional>
+
+#include "npuref/core/error.h"
+#include "npuref/io/arguments.h"
+#include "npuref/runtime/operators.h"
+
+namespace npuref::python {
+namespace {
+
+// What fits no attribute becomes text, for the call to refuse by name.
+Attribute to_attribute(const AttributeSpec& spec, nb::handle value) {
+  std::int64_t integer = 0;
+  double real = 0;
+  if (PyIndex_Check(value.ptr()) != 0 && nb::try_cast(value, integer)) return integer;
+  if (nb::isinstance<nb::str>(value)) return nb::cast<std::string>(value);
+  if (spec.type == AttributeType::Float && nb::try_cast(value, real)) return static_cast<float>(real);
+  if (spec.type == AttributeType::DType) return nb::cast<std::string>(call_helper("dtype_name", value));
+  return nb::repr(value).c_str();
+}
+
+std::vector<std::optional<Array>> given_outputs(const Signature& signature, nb::handle out) {
+  std::vector<std::optional<Array>> arrays(signature.outputs.size());
+  if (out.is_none()) return arrays;
+  const bool several = nb::isinstance<nb::tuple>(out) || nb::isinstance<nb::list>(out);
+  const nb::tuple values = several ? nb::tuple(out) : nb::make_tuple(out);
+  if (values.size() > arrays.size()) {
+    throw Error(
+        fmt::format("{} has {} outputs, but out has {}", signature.name, arrays.size(), values.size()));
+  }
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    try {
+      if (!values[i].is_none()) arrays[i] = Array::output(values[i]);
+    } catch (const Error& error) {
+      throw Error(fmt::format("{}: out for {}: {}", signature.name, signature.outputs[i].name, error.what()));
+    }
+  }
+  return arrays;
+}
+
+}  // namespace
+
+BoundCall::BoundCall(std::size_t op, const nb::tuple& inputs, const nb::tuple& attributes)
+    : call_(operators()[op].signature()) {
+  const Signature& signature = call_.signature();
+  arrays_.reserve(signature.inputs.size());
+  for (std::size_t position = 0; position < signature.inputs.size(); ++position) {
+    const nb::handle value = inputs[position];
+    if (value.is_none()) continue;
+    if (signature.inputs[position].arity != Arity::List) {
+      add_input(position, value);
+      continue;
+    }
+    for (const nb::handle member : value) add_input(position, member);
+  }
+  for (std::size_t position = 0; position < signature.attributes.size(); ++position) {
+    const nb::handle value = attributes[position];
+    if (!value.is_none()) call_.set_attribute(position, to_attribute(signature.attributes[position], value));
+  }
+}
+
+void BoundCall::add_input(std::size_t position, nb::handle value) {
+  const InputSpec& spec = call_.signature().inputs[position];
+  std::vector<Tensor>& given = call_.list(position);
+  try {
+    if (nb::isinstance<nb::str>(value)) {
+      given.push_back(io::parse_tensor_value(spec.name, nb::cast<std::string_view>(value)));
+      return;
+    }
+    const Array array = Array::from(value, to_string(spec.dtypes[0]));
+    arrays_.push_back(array.object());
+    if (array.framework() == Framework::Torch) framework_ = Framework::Torch;
+    if (!device_) device_ = array.device();
+    given.push_back(array.read());
+  } catch (const Error& error) {
+    throw Error(
+        fmt::format("{}: {}: {}", call_.signature().name, member_name(spec, given.size()), error.what()));
+  }
+}
+
+nb::list BoundCall::run(nb::handle out, Backend backend) const {
+  const OutputTypes types = validate_for_run(operator_of(call_).rules, call_);
+  std::vector<std::optional<Array>> arrays = given_outputs(call_.signature(), out);
+  std::vector<Tensor> targets(types.size());
+  std::uint64_t fresh = 0;
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (!types[i].produced) continue;
+    if (!arrays[i]) {
+      arrays[i] = Array::allocate(framework_, types[i].dtype, types[i].shape);
+      fresh |= 1U << i;
+    }
+    targets[i] = arrays[i]->target();
+  }
+  {
+    const nb::gil_scoped_release unlocked;
+    run_into(call_, targets, backend);
+  }
+  nb::list results;
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (!types[i].produced) {
+      results.append(nb::none());
+      continue;
+    }
+    arrays[i]->write(targets[i]);
+    const nb::object& result = arrays[i]->object();
+    results.append(device_ && (fresh >> i & 1) != 0 ? result.attr("to")(device_) : result);
+  }
+  return results;
+}
+
+nb::object to_python(const Attribute& value) {
+  if (const auto* integer = std::get_if<std::int64_t>(&value)) return nb::int_(*integer);
+  if (const auto* text = std::get_if<std::string>(&value)) return nb::cast(*text);
+  // By way of text, so that 1e-6 does not become 9.999999974752427e-07.
+  return value.index() == 0 ? nb::none() : nb::object(nb::float_(nb::cast(to_string(value))));
+}
+
+}  // namespace npuref::python

@@ -1,0 +1,130 @@
+#include "npuref/python/judging.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include <algorithm>
+
+#include "npuref/io/case_file.h"
+#include "npuref/io/tensor_file.h"
+#include "npuref/io/text.h"
+#include "npuref/report/render.h"
+#include "npuref/runtime/operators.h"
+#include "npuref/verify/compare.h"
+
+namespace npuref::python {
+namespace {
+
+// Tensors that view Python's arrays, and those arrays.
+struct Outputs {
+  NamedTensors tensors;
+  std::vector<nb::object> arrays;
+};
+
+// A value is an array, or the path of a file that holds one tensor.
+Outputs to_outputs(const Call& call, const nb::dict& values) {
+  Outputs outputs;
+  for (const auto& item : values) {
+    const auto name = nb::cast<std::string>(item.first);
+    const nb::handle value = item.second;
+    const OutputType type = infer(call)[output_position(call.signature(), name)];
+    if (!type.produced) continue;
+    const Tensor tensor = io::at_place(name, [&] {
+      if (nb::isinstance<nb::str>(value)) {
+        return io::read_output_file(nb::cast<std::string>(value), name,
+                                    Tensor::placeholder(type.dtype, type.shape));
+      }
+      const Array array = Array::from(value);
+      outputs.arrays.push_back(array.object());
+      return array.read();
+    });
+    io::add_output(outputs.tensors, call.signature(), name, tensor);
+  }
+  return outputs;
+}
+
+// An output file's tensors, without a copy.
+struct Stored {
+  NamedTensors tensors;
+};
+
+// As JSON and as text. With None for `got`, the stored outputs are judged.
+nb::tuple compare(const BoundCall& bound, const std::string& name, nb::handle got, std::string_view criterion,
+                  const Stored* stored) {
+  const NamedTensors expected = stored != nullptr ? stored->tensors : NamedTensors{};
+  const Outputs outputs = got.is_none()                 ? Outputs{}
+                          : nb::isinstance<Stored>(got) ? Outputs{nb::cast<const Stored&>(got).tensors}
+                                                        : to_outputs(bound.call(), nb::cast<nb::dict>(got));
+  const verify::Criterion decides = verify::parse_criterion(criterion);
+  verify::Report judged;
+  {
+    const nb::gil_scoped_release unlocked;
+    judged.results.push_back(got.is_none()
+                                 ? verify::compare_stored(name, bound.call(), expected, {decides})
+                                 : verify::compare(name, bound.call(), outputs.tensors, {decides, expected}));
+  }
+  return nb::make_tuple(report::to_json(judged), report::to_text(judged.results[0]));
+}
+
+nb::list copy_inputs(const BoundCall& bound, bool torch) {
+  nb::list inputs;
+  for (const InputSpec& input : bound.call().signature().inputs) {
+    nb::list members;
+    for (const Tensor& tensor : bound.call().list(input.name)) {
+      members.append(Array::copy_of(torch ? Framework::Torch : Framework::NumPy, tensor).object());
+    }
+    inputs.append(input.arity == Arity::List ? nb::object(members)
+                  : members.size() == 0      ? nb::none()
+                                             : nb::object(members[0]));
+  }
+  return inputs;
+}
+
+class TrueValues final : public reference::Sink {
+ public:
+  explicit TrueValues(std::size_t count) : outputs(count) {}
+
+  void declare(std::size_t output, DType, Shape shape, Rounding) override {
+    outputs[output] = Tensor::allocate(DType::Float64, std::move(shape));
+  }
+  void put(std::size_t output, std::int64_t offset, std::span<const double> values,
+           std::span<const double>) override {
+    std::ranges::copy(values, outputs[output].as_mutable<double>().begin() + offset);
+  }
+  bool wants_bounds() const override { return false; }
+
+  std::vector<Tensor> outputs;
+};
+
+nb::list true_values(const BoundCall& bound) {
+  const Operator& op = operator_of(bound.call());
+  TrueValues values(validate_for_run(op.rules, bound.call()).size());
+  {
+    const nb::gil_scoped_release unlocked;
+    op.reference(bound.call(), values);
+  }
+  nb::list arrays;
+  for (const Tensor& tensor : values.outputs) {
+    arrays.append(tensor.has_data() ? Array::copy_of(Framework::NumPy, tensor).object() : nb::none());
+  }
+  return arrays;
+}
+
+}  // namespace
+
+void bind_judging(nb::module_& module, nb::class_<BoundCall>& call_class) {
+  const nb::class_<Stored> stored_class(module, "Stored");
+  module.def("read_outputs", [](const std::string& path) { return Stored{io::read_outputs(path)}; });
+  module.def("read_case", [](const std::string& path) {
+    io::CaseFile file = io::read_case(path, signature_of);
+    return nb::make_tuple(BoundCall(std::move(file.call)), Stored{std::move(file.expected)});
+  });
+  call_class.def("compare", compare, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none())
+      .def("copy_inputs", copy_inputs)
+      .def("true_values", true_values)
+      .def("write_outputs", [](const BoundCall& bound, const std::string& path, const nb::dict& outputs) {
+        io::write_outputs(path, to_outputs(bound.call(), outputs).tensors);
+      });
+}
+
+}  // namespace npuref::python

@@ -1,0 +1,66 @@
+"""The rare conversions between frameworks and the C++ core, which calls these functions."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from npuref._core import Error
+
+_NUMPY_NAMES = {"float8_e8m0": "float8_e8m0fnu", "float4_e2m1": "float4_e2m1fn"}
+_TORCH_NAMES = {"float8_e8m0": "float8_e8m0fnu", "float4_e2m1": "float4_e2m1fn_x2"}
+
+
+def is_tensor(value: object) -> bool:
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+
+
+def dtype_name(dtype: Any) -> str:
+    """A name for a NumPy or torch dtype that the core knows, if it knows the dtype."""
+    if isinstance(dtype, type):
+        return np.dtype(dtype).name
+    return str(dtype).removeprefix("torch.").removesuffix("_x2")
+
+
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    name = _NUMPY_NAMES.get(name, name)
+    return np.dtype(getattr(ml_dtypes, name, name))
+
+
+def torch_dtype(name: str) -> Any:
+    """Older versions of torch lack the narrowest floats, and get their bytes."""
+    torch = sys.modules["torch"]
+    return getattr(torch, _TORCH_NAMES.get(name, name), torch.uint8)
+
+
+def maker(for_torch: bool, name: str) -> tuple[Callable[[tuple[int, ...]], Any], Any]:
+    """A function from a shape to an empty array, and that array's element type."""
+    if not for_torch:
+        return functools.partial(np.empty, dtype=numpy_dtype(name)), numpy_dtype(name).type
+    torch = sys.modules["torch"]
+    return functools.partial(torch.empty, dtype=torch_dtype(name), device=torch.device("cpu")), torch_dtype(
+        name
+    )
+
+
+def to_host(value: Any, preferred: str) -> Any:
+    if is_tensor(value):
+        return value.detach().cpu().resolve_neg()
+    array = np.asarray(value)
+    if array.dtype.kind in "OSU":
+        raise Error(f"it is a {type(value).__name__}; it must be an array, or a list of numbers")
+    if hasattr(value, "dtype") or not preferred:
+        return array.astype(array.dtype.newbyteorder("="), copy=False)
+    converted = array.astype(numpy_dtype(preferred))
+    if converted.dtype.kind == "i" and not np.array_equal(converted, array):
+        raise Error(f"its values must be {preferred}")
+    return converted
+
+
+def mark_written(tensor: Any) -> None:
+    """Lets autograd notice that a tensor it saved has changed."""
+    if not tensor.is_inference():
+        sys.modules["torch"].autograd.graph.increment_version(tensor)

@@ -1,0 +1,198 @@
+import multiprocessing
+import re
+import runpy
+import sys
+import threading
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import pytest
+from samples import BF16, OPERATORS, as_tuple, contents, each, normal, sample
+
+import npuref
+from npuref import _libraries, operators
+
+
+def strided(x):
+    return np.repeat(x, 2, axis=-1)[..., ::2]
+
+
+def reversed_twice(x):
+    return x[::-1].copy()[::-1]
+
+
+def read_only(x):
+    return np.frombuffer(x.tobytes(), x.dtype).reshape(x.shape)
+
+
+def unaligned(x):
+    return np.frombuffer(bytearray(b"." + x.tobytes()), x.dtype, offset=1).reshape(x.shape)
+
+
+def big_endian(x):
+    return x if x.dtype == BF16 else x.astype(x.dtype.newbyteorder(">"))
+
+
+def test_quantises_to_known_values():
+    x = np.array([[0, 8, 64, 512]], BF16)
+    y, mxscale = npuref.dynamic_mx_quant(x, dst_type=ml_dtypes.float8_e4m3fn)
+    assert (y.dtype, y.astype(float).tolist()) == (ml_dtypes.float8_e4m3fn, [[0, 4, 32, 256]])
+    assert (mxscale.dtype, mxscale.astype(float)[0, 0, 0]) == (ml_dtypes.float8_e8m0fnu, 2)
+
+
+def test_fp4_layouts():
+    x = np.array([[6, 1, -2]], np.float32)
+    e2m1 = npuref.dynamic_mx_quant(x).y
+    assert (e2m1.dtype, e2m1.astype(float).tolist()) == (ml_dtypes.float4_e2m1fn, [[6, 1, -2]])
+    e1m2 = npuref.dynamic_mx_quant(x, dst_type="float4_e1m2").y
+    assert (e1m2.dtype, e1m2.tolist()) == (np.uint8, [0x16, 0x0A])
+
+
+@pytest.mark.parametrize("op", OPERATORS)
+@pytest.mark.parametrize(
+    "layout", [strided, reversed_twice, np.asfortranarray, read_only, unaligned, big_endian]
+)
+def test_layout_does_not_matter(op, layout):
+    inputs, attributes = sample(op)
+    function = getattr(npuref, op)
+    assert contents(function(*each(layout, inputs), **attributes)) == contents(
+        function(*inputs, **attributes)
+    )
+
+
+@pytest.mark.parametrize("op", OPERATORS)
+@pytest.mark.parametrize("layout", [np.copy, strided, unaligned])
+@pytest.mark.parametrize("backend", ["kernels", "reference"])
+def test_out(op, layout, backend):
+    inputs, attributes = sample(op)
+    if op == "dynamic_mx_quant":
+        attributes = {"dst_type": "float4_e2m1"}
+    expected = as_tuple(getattr(npuref, op)(*inputs, **attributes, backend=backend))
+    out = [None if x is None else layout(np.zeros_like(x)) for x in expected]
+    returned = as_tuple(getattr(npuref, op)(*inputs, **attributes, backend=backend, out=out))
+    assert all(a is b for a, b in zip(returned, out, strict=True))
+    assert contents(returned) == contents(expected)
+
+
+def test_bad_out_is_refused():
+    x = normal(2, 32)
+    y = np.zeros((2, 32), ml_dtypes.float4_e2m1fn)
+    repeating = np.lib.stride_tricks.as_strided(y, strides=(0, 1))
+    for out, message in [
+        (read_only(y), "read-only"),
+        (y[:1], "it must be"),
+        (repeating, "stride of 0"),
+        ([y] * 3, "out has 3"),
+        ([[0]], "NumPy array"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            npuref.dynamic_mx_quant(x, out=out)
+
+
+def test_dense_arrays_are_not_copied():
+    def high_water_mark():
+        return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
+
+    lse, go, out = (np.ones(shape, np.float32) for shape in [4096, (4096, 8192), (4096, 8192)])
+    before = high_water_mark()
+    npuref.attention_update([lse], [go], out=out)
+    assert high_water_mark() - before < go.nbytes / 2
+
+
+def test_unproduced_outputs_are_none():
+    inputs, _ = sample("mhc_pre")
+    assert [x is None for x in npuref.mhc_pre(*inputs)] == [False] * 3 + [True] * 3
+    assert npuref.mhc_pre(*inputs, out_flag=True).inv_rms.shape == (5,)
+
+
+def test_other_spellings_and_plain_lists():
+    (x, weight, lengths), attributes = sample("nsa_compress")
+    expected = npuref.nsa_compress(x, weight, lengths, **attributes)
+    got = npuref.nsa_compress(
+        x, weight, actSeqLenOptional=lengths.tolist(), compressBlockSize=np.int32(4), compressStride=2
+    )
+    assert contents(got) == contents(expected)
+    with pytest.raises(ValueError, match="must be int64"):
+        npuref.nsa_compress(x, weight, [5.5, 15], **attributes)
+    with pytest.raises(TypeError, match="stide"):
+        npuref.nsa_compress(x, weight, lengths, compressBlockSize=4, stide=2)
+
+
+@pytest.mark.parametrize(
+    ("x", "keywords", "message"),
+    [
+        (normal(4), {"blocksize": 0}, "DynamicMxQuant: blocksize is 0"),
+        (normal(4), {"blocksize": 1 << 70}, "64-bit integer"),
+        (normal(4), {"axis": 0.5}, "axis is '0.5'"),
+        (normal(4), {"dst_type": "fp5"}, "dst_type is 'fp5'"),
+        (normal(4), {"backend": "npu"}, "kernels or reference"),
+        (np.zeros(4), {}, "x is float64"),
+        (np.zeros(4, complex), {}, "x: .complex128. is not a dtype"),
+        (None, {}, "x is missing"),
+        (object(), {}, "must be an array"),
+    ],
+)
+def test_invalid_input_raises_value_error(x, keywords, message):
+    with pytest.raises(ValueError, match=message):
+        npuref.dynamic_mx_quant(x, **keywords)
+
+
+def test_not_ready_is_told_apart():
+    inputs, attributes = sample("attention_worker_combine")
+    inputs[4][1, 2, 3] = 0
+    with pytest.raises(npuref.NotReady, match="row 2, slot 3"):
+        npuref.attention_worker_combine(*inputs, **attributes)
+
+
+def test_infer():
+    inferred = npuref.infer("DynamicMxQuant", "bf16[8,-1,128]", dstType="e4m3", blocksize=16)
+    assert inferred.outputs == {
+        "y": ((8, -1, 128), "float8_e4m3fn"),
+        "mxscale": ((8, -1, 4, 2), "float8_e8m0"),
+    }
+    assert "blocksize" in inferred.device_limits[0]
+    assert list(npuref.infer(npuref.attention_update, *sample("attention_update")[0]).outputs) == ["output"]
+
+
+def test_the_gil_is_released():
+    x = np.ones((2048, 2048), np.float32)
+    npuref.dynamic_mx_quant(x[:1], dst_type=36)
+    finished = []
+    worker = threading.Thread(
+        target=lambda: finished.append(npuref.dynamic_mx_quant(x, dst_type=36, backend="reference"))
+    )
+    interval = sys.getswitchinterval()
+    # With no forced switches, this thread runs again only once the worker lets go.
+    sys.setswitchinterval(1000)
+    try:
+        worker.start()
+        ran_meanwhile = not finished
+    finally:
+        sys.setswitchinterval(interval)
+    worker.join()
+    assert ran_meanwhile and finished
+
+
+def quantise_large():
+    return contents(npuref.dynamic_mx_quant(normal(512, 2048)))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_after_fork():
+    npuref.set_num_threads(3)
+    expected = quantise_large()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(quantise_large).get(timeout=60) == expected
+    assert npuref.get_num_threads() == 3
+    npuref.set_num_threads(0)
+
+
+def test_operators_py_is_current(capsys):
+    runpy.run_path(str(Path(__file__).parents[1] / "write_operators.py"), run_name="__main__")
+    assert capsys.readouterr().out == Path(operators.__file__).read_text()
+
+
+def test_a_missing_library_is_named_with_its_package():
+    message = _libraries.explain("libhwy.so.1: cannot open shared object file: No such file or directory")
+    assert "libhwy.so.1" in message and "apt-get install libhwy-dev" in message
