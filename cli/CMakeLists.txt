@@ -3,6 +3,7 @@ npuref_require(CLI11 libcli11-dev cli11)
 add_executable(npuref
   case_writer.cpp
   check_command.cpp
+  check_port.cpp
   compare_command.cpp
   gen_command.cpp
   gen_csv_command.cpp
@@ -16,6 +17,7 @@ npuref_compile_options(npuref)
 target_compile_definitions(npuref PRIVATE NPUREF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(npuref PRIVATE
   npuref::io
+  npuref::port
   npuref::properties
   npuref::report
   npuref::ttk

@@ -41,10 +41,21 @@ struct RunArguments {
 };
 int run_command(const RunArguments& arguments);
 
+struct PortArguments {
+  std::optional<std::string> command;
+  bool persistent = false;
+  double timeout = 60;
+  double shrink_time = 60;
+  std::string failures = "npuref-failures";
+  std::string criterion = "derived";
+  bool large = false;
+};
+
 struct CheckArguments {
   Selection selection;
   ReportFiles files;
   std::string replay;
+  PortArguments port;
 };
 int check_command(const CheckArguments& arguments);
 

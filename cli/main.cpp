@@ -99,12 +99,39 @@ void add_run(CLI::App& app, Action& action) {
                  "\n\nExample:\n  npuref run DynamicMxQuant x=@x.npy dst_type=e4m3 -o out.safetensors");
 }
 
+void add_port(CLI::App& command, PortArguments& port) {
+  CLI::Option* const given =
+      command
+          .add_option("--port", port.command,
+                      "Test this command, run as COMMAND CASE OUT on 200 cases unless told")
+          ->type_name("COMMAND");
+  for (CLI::Option* option : {
+           command.add_flag("--persistent", port.persistent,
+                            "Start it once, and send it a line for each case"),
+           command.add_option("--timeout", port.timeout, "Seconds that a case may take (default: 60)"),
+           command
+               .add_option("--shrink-time", port.shrink_time, "Seconds to spend on shrinking (default: 60)")
+               ->check(CLI::NonNegativeNumber),
+           command
+               .add_option("--failures", port.failures,
+                           "Where failing cases are kept (default: npuref-failures; '' for nowhere)")
+               ->type_name("DIR"),
+           command.add_option("--criterion", port.criterion,
+                              "What decides: derived (default), mixed or stat_rel_err"),
+           command.add_flag("--large", port.large, "Give every twentieth case a production size"),
+       }) {
+    option->needs(given)->group("Testing a port");
+  }
+  given->group("Testing a port");
+}
+
 void add_check(CLI::App& app, Action& action) {
   auto [command, arguments] = add_command(
       app, action, "check", "Property-test npuref itself, a shape function or a port", check_command);
   add_selection(command, arguments.selection, "1000");
   command.add_option("--replay", arguments.replay, "Run only the case that a finding names")
       ->type_name("CASE");
+  add_port(command, arguments.port);
   add_report_files(command, arguments.files);
   command.footer(R"(Examples:
   npuref check                                  our own inference, reference and kernels

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "npuref/properties/port.h"
+
+// Ports that are other programs. docs/ports.md describes what they are given and must do.
+namespace npuref::port {
+
+// In place of a command: the program that started this one serves the requests.
+inline constexpr std::string_view kParent = "-";
+
+struct Command {
+  std::string text;         // split into words as a shell would, but no shell runs it
+  bool persistent = false;  // started once, and sent a line for each case
+  double timeout = 60;      // in seconds, for one case and any start before it
+};
+
+// A crash, a hang and a missing or malformed output file are findings. Throws Error if the text is no
+// command.
+properties::Port make_port(const Command& command);
+
+}  // namespace npuref::port
