@@ -128,7 +128,7 @@ void add_port(CLI::App& command, PortArguments& port) {
 void add_check(CLI::App& app, Action& action) {
   auto [command, arguments] = add_command(
       app, action, "check", "Property-test npuref itself, a shape function or a port", check_command);
-  add_selection(command, arguments.selection, "1000");
+  add_selection(command, arguments.selection, "2000");
   command.add_option("--replay", arguments.replay, "Run only the case that a finding names")
       ->type_name("CASE");
   add_port(command, arguments.port);

@@ -10,6 +10,13 @@ function(npuref_compile_options target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   # Bit-exact operators forbid fusing a multiply with an add behind our back.
   target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers)
+  if(NPUREF_BUILD_FUZZERS AND NOT DEFINED ENV{LIB_FUZZING_ENGINE})
+    target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
+    # Tracing comparisons helps a fuzzer through a parser or a rule; in loops over elements it only costs time.
+    if(NOT folder MATCHES "^(infer|io|ttk)$")
+      target_compile_options(${target} PRIVATE -fno-sanitize-coverage=trace-cmp)
+    endif()
+  endif()
 endfunction()
 
 # Installs a library as part of an export set; npuref-config.cmake loads each set whose needs are met.

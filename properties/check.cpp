@@ -104,10 +104,4 @@ verify::Result check_operator(const Operator& op, const CheckOptions& options) {
   return result;
 }
 
-std::optional<Tape> find_violation(const Operator& op, std::span<const std::uint8_t> bytes) {
-  const Outcome outcome = run_case(op, Soc::Any, properties_of(op), Choices(bytes));
-  if (outcome.failures.empty()) return std::nullopt;
-  return outcome.failures.begin()->second;
-}
-
 }  // namespace npuref::properties

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 
 #include "npuref/verify/recipe.h"
 #include "npuref/verify/report.h"
@@ -9,7 +8,7 @@
 namespace npuref::properties {
 
 struct CheckOptions {
-  std::int64_t cases = 1000;  // of all shards together
+  std::int64_t cases = 2000;  // of all shards together
   std::uint64_t seed = 0;
   verify::Shard shard;
   Soc soc = Soc::Any;
@@ -20,8 +19,5 @@ struct CheckOptions {
 // Puts generated cases through every property of the operator. Each property that fails gives one finding,
 // shrunk. The result does not depend on the thread count.
 verify::Result check_operator(const Operator& op, const CheckOptions& options);
-
-// The same for the one case that a fuzzer's bytes choose: the tape of the first violation, if there is one.
-std::optional<verify::Tape> find_violation(const Operator& op, std::span<const std::uint8_t> bytes);
 
 }  // namespace npuref::properties

@@ -5,7 +5,7 @@
 namespace npuref::properties {
 
 verify::Size draw_size(verify::Choices& choices) {
-  return choices.one_in(200) ? verify::Size::Medium : verify::Size::Tiny;
+  return choices.one_in(100) ? verify::Size::Medium : verify::Size::Tiny;
 }
 
 Trial draw_trial(const Operator& op, Soc soc, verify::Choices& choices) {

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace npuref::fuzz {
+
+using Input = std::span<const std::uint8_t>;
+using Seed = std::vector<std::uint8_t>;
+
+// One fuzz target. Its name is also that of its folder in corpus/, from which CMake makes the program.
+struct Target {
+  std::string name;
+  // Returns if the input is handled or cleanly refused. Any exception that escapes is a finding.
+  std::function<void(Input)> run;
+  // What the input stands for, for people. It must not do what `run` may crash in.
+  std::function<std::string(Input)> describe;
+  // The committed corpus; make_corpus writes it.
+  std::function<std::vector<Seed>()> seeds;
+};
+
+std::vector<Target> all_targets();
+
+std::vector<Target> operator_targets();
+Target inference_target();
+Target schedule_context_target();
+
+// Seeds for a target whose bytes only steer a verify::Choices.
+std::vector<Seed> random_seeds(std::string_view name, int count);
+
+}  // namespace npuref::fuzz
