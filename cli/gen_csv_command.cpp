@@ -14,6 +14,8 @@
 namespace npuref::cli {
 namespace {
 
+constexpr int kWarningsShown = 5;
+
 class RowConverter {
  public:
   explicit RowConverter(const GenArguments& arguments)
@@ -27,7 +29,11 @@ class RowConverter {
   void convert(const io::TtkRow& row) {
     const Operator* op = ttk::operator_of(row);
     if (row.op.empty()) return complain(row.error);
-    if (std::ranges::count(selected_, op) == 0) return skip("for other operators");
+    if (std::ranges::count(selected_, op) == 0) {
+      if (!row.error.empty() && ++others_broken_ <= kWarningsShown)
+        print(fmt::format("warning: {}\n", row.error));
+      return skip("for other operators");
+    }
     if (!row.enabled) return skip("disabled");
     const std::optional<Soc> soc = ttk::chip_for(*op, row, soc_);
     if (!soc) return skip("for other chips");
@@ -89,6 +95,7 @@ class RowConverter {
   std::map<const Operator*, std::int64_t> taken_;
   std::map<std::string_view, std::int64_t> skipped_;
   std::int64_t written_ = 0;
+  std::int64_t others_broken_ = 0;
 };
 
 }  // namespace

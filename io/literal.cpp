@@ -30,6 +30,7 @@ class Parser {
     while (at_ < text_.size() && std::isspace(static_cast<unsigned char>(text_[at_])) != 0) ++at_;
     return at_ < text_.size() ? text_[at_] : kEnd;
   }
+  bool at_quote() { return peek() == '\'' || peek() == '"'; }
   bool take(char c) {
     if (peek() != c) return false;
     at_ = std::min(at_ + 1, text_.size());
@@ -63,7 +64,11 @@ class Parser {
 
   Literal value(int depth) {
     if (take('(')) return tuple_or_value(')', depth);
-    if (peek() == '\'' || peek() == '"') return {Kind::String, quoted()};
+    if (at_quote()) {
+      Literal joined{Kind::String};
+      while (at_quote()) joined.text += quoted();
+      return joined;
+    }
     if (peek() != '[' && peek() != '{') return word();
     const bool dict = text_[at_++] == '{';
     Literal container{dict ? Kind::Dict : Kind::Sequence};
@@ -72,8 +77,8 @@ class Parser {
   }
 
   std::string quoted() {
+    if (!at_quote()) fail("a string");
     const char quote = peek();
-    if (quote != '\'' && quote != '"') fail("a string");
     std::string contents;
     for (++at_; at_ < text_.size() && text_[at_] != quote; ++at_) {
       const bool escape = text_[at_] == '\\' && text_.find_first_of("\\'\"", at_ + 1) == at_ + 1;

@@ -226,6 +226,8 @@ std::vector<TtkRow> parse_ttk_csv(std::string_view text) {
     TtkRow& row = rows.emplace_back(TtkRow{record->line, std::string(table.cell(*record, "testcase_name"))});
     row.op = table.cell(*record, "api_name");
     row.aclnn = same_name(row.op.substr(0, kAclnn.size()), kAclnn);
+    // Any other api_name is a framework's function, in a form of its own.
+    if (!row.op.empty() && !row.aclnn) continue;
     if (row.op.empty()) row.op = table.cell(*record, "op_name");
     try {
       RowParser(table, *record, row).parse();

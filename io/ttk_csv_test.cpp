@@ -36,6 +36,7 @@ TtkRow kernel_row(const std::string& shapes, const std::string& dtypes, const st
 TEST(Literal, ReadsWhatPythonDoes) {
   const std::pair<std::string, std::string> cases[] = {
       {"((2,3))", "(2, 3)"},
+      {"'a' 'b'''", "'ab'"},
       {"( (2 ,), [], None,)", "((2,), (), None)"},
       {"1, -2.5e3", "(1, -2.5e3)"},
       {R"({"a": [True, 'it\'s'], 'b': False})", R"({'a': (True, 'it\'s'), 'b': False})"},
