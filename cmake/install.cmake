@@ -28,3 +28,6 @@ function(npuref_install_headers)
 endfunction()
 
 npuref_install_headers(runtime/ops.h runtime/c_api.h core/convert.h core/schedule_context.h)
+if(NPUREF_BUILD_TOOLS)
+  npuref_install_headers(properties/port.h report/render.h io/case_file.h runtime/operators.h)
+endif()

@@ -13,7 +13,7 @@ npuref_library(properties
   port.cpp
   property.cpp
   shrink.cpp
-  PUBLIC npuref::verify rapidcheck
+  PUBLIC npuref::report npuref::verify rapidcheck
   PRIVATE npuref::io fmt::fmt)
 
 npuref_test(properties planted_fault_test.cpp property_test.cpp LINK npuref::properties nlohmann_json::nlohmann_json)

@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 using Files = std::map<std::size_t, fs::path>;
 
 constexpr auto kInfixes = std::to_array<std::string_view>(
-    {"", "_dyn", "_cst", "_bin", "_fail", "_fail_dyn", "_fail_cst", "_fail_bin"});
+    {"", "_dyn", "_cst", "_bin", "_geir", "_fail", "_fail_dyn", "_fail_cst", "_fail_bin"});
 
 // As in TTK, bin beats npy beats pt, which is also their alphabetical order.
 void index_file(std::map<std::string, Files>& index, std::string_view role, const fs::path& path) {
