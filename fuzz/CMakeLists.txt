@@ -1,9 +1,12 @@
 npuref_library(fuzz
+  c_api.cpp
   inference.cpp
   operators.cpp
+  parsers.cpp
   schedule_context.cpp
   targets.cpp
-  PUBLIC npuref::io npuref::properties npuref::report fmt::fmt)
+  PUBLIC npuref::io npuref::properties npuref::report npuref::ttk fmt::fmt
+  PRIVATE npuref_c_objects)
 
 add_executable(make_corpus make_corpus.cpp)
 target_link_libraries(make_corpus PRIVATE npuref::fuzz)

@@ -8,6 +8,8 @@ std::vector<Target> all_targets() {
   std::vector<Target> targets = operator_targets();
   targets.push_back(inference_target());
   targets.push_back(schedule_context_target());
+  targets.push_back(c_api_target());
+  for (Target& target : parser_targets()) targets.push_back(std::move(target));
   return targets;
 }
 

@@ -25,6 +25,8 @@ struct Target {
 std::vector<Target> all_targets();
 
 std::vector<Target> operator_targets();
+std::vector<Target> parser_targets();
+Target c_api_target();
 Target inference_target();
 Target schedule_context_target();
 

@@ -3,10 +3,12 @@
 
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 
+# An environment made from environment.yml brings its own packages.
+in_conda() { [[ -d ${CONDA_PREFIX:-/nonexistent}/include/hwy ]]; }
+
 # need_packages GROUP...: installs what is missing of those groups in packages.txt.
 need_packages() {
-  # An environment made from environment.yml, or another distribution, brings its own.
-  if [[ -d ${CONDA_PREFIX:-/nonexistent}/include/hwy ]] || ! command -v dpkg-query >/dev/null; then return; fi
+  if in_conda || ! command -v dpkg-query >/dev/null; then return; fi
   local group package wanted=() missing=() sudo=() installed
   for group; do read -ra wanted <<<"${wanted[*]} $(sed -n "s/^$group //p" "$root/scripts/packages.txt" | xargs)"; done
   installed=$(dpkg-query -W -f '${Package} ${db:Status-Status}\n' "${wanted[@]}" 2>/dev/null || true)
@@ -21,6 +23,16 @@ need_packages() {
     echo "npuref: could not install them; without root, use environment.yml" >&2
     exit 2
   fi
+}
+
+# need_python [PACKAGE...]: sets $python to an interpreter that has these and requirements.txt.
+need_python() {
+  need_packages python
+  python=$root/build/venv/bin/python
+  local options=()
+  if in_conda; then options=(--system-site-packages); fi
+  [[ -x $root/build/venv/bin/pip ]] || python3 -m venv "${options[@]}" "$root/build/venv"
+  "$python" -m pip install --quiet --disable-pip-version-check -r "$root/scripts/requirements.txt" "$@" >&2
 }
 
 # build PRESET DIRECTORY [TARGET...]: says nothing if all is up to date.

@@ -103,14 +103,14 @@ void request_outputs(Call& call, const io::TtkRow& row, const std::set<std::size
     call.set_attribute(*flag, 1);
 }
 
-void check_size(const Call& call) {
+void check_size(const Call& call, std::int64_t max_bytes) {
   double bytes = 0;
   for (const NamedTensor& input : call.named_inputs()) {
     bytes += static_cast<double>(
         io::at_place(input.name, [&] { return byte_size(input.tensor.dtype(), input.tensor.shape()); }));
   }
-  if (bytes > kMaxRowBytes)
-    throw Error(fmt::format("its inputs take {:.0f} bytes; the limit is {}", bytes, kMaxRowBytes));
+  if (bytes > max_bytes)
+    throw Error(fmt::format("its inputs take {:.0f} bytes; the limit is {}", bytes, max_bytes));
 }
 
 void draw_inputs(Call& call, const io::TtkRow& row, std::uint64_t seed) {
@@ -161,7 +161,8 @@ std::optional<Soc> chip_for(const Operator& op, const io::TtkRow& row, std::opti
   return std::nullopt;
 }
 
-RowCase to_case(const Operator& op, const io::TtkRow& row, Soc soc, std::uint64_t seed) {
+RowCase to_case(const Operator& op, const io::TtkRow& row, Soc soc, std::uint64_t seed,
+                std::int64_t max_bytes) {
   if (!row.error.empty()) throw Error(row.error);
   return io::at_place(fmt::format("line {}", row.line), [&] {
     RowCase result{Call(op.signature())};
@@ -170,7 +171,7 @@ RowCase to_case(const Operator& op, const io::TtkRow& row, Soc soc, std::uint64_
     request_outputs(call, row, set_attributes(call, row));
     infer(call);
     declare_token_buffers(call);
-    check_size(call);
+    check_size(call, max_bytes);
     draw_inputs(call, row, seed);
     schedule_token_buffers(call);
     const OutputTypes types = validate_for_run(op.rules, call);

@@ -26,6 +26,7 @@ struct RowCase {
 
 // Draws the inputs from the row's ranges; the same row name and seed give the same bytes. Throws Error for a
 // broken or invalid row.
-RowCase to_case(const Operator& op, const io::TtkRow& row, Soc soc, std::uint64_t seed);
+RowCase to_case(const Operator& op, const io::TtkRow& row, Soc soc, std::uint64_t seed,
+                std::int64_t max_bytes = kMaxRowBytes);
 
 }  // namespace npuref::ttk
