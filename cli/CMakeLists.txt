@@ -26,3 +26,9 @@ set_target_properties(npuref PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINA
 # Parsing arguments takes no time either way, but optimising CLI11 does.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 install(TARGETS npuref)
+
+npuref_test(command_line command_line_test.cpp LINK npuref::io nlohmann_json::nlohmann_json)
+if(NPUREF_BUILD_TESTS)
+  target_compile_definitions(command_line_test PRIVATE NPUREF_PROGRAM="$<TARGET_FILE:npuref>")
+  add_dependencies(command_line_test npuref)
+endif()

@@ -3,3 +3,7 @@ npuref_library(infer
   nsa_compress.cpp
   PUBLIC npuref::core
   PRIVATE fmt::fmt)
+
+if(NPUREF_BUILD_TOOLS)
+  npuref_test(infer inference_test.cpp LINK npuref::infer npuref::io)
+endif()

@@ -25,4 +25,4 @@ npuref_library(verify
   PUBLIC npuref::runtime
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 
-npuref_test(compare compare_test.cpp LINK npuref::verify)
+npuref_test(verify compare_test.cpp judge_test.cpp suite_test.cpp LINK npuref::verify)

@@ -1,0 +1,114 @@
+// The npuref program as users run it.
+#include <gmock/gmock.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "npuref/io/text.h"
+#include "npuref/system/output_file.h"
+#include "npuref/system/process.h"
+#include "npuref/system/temporary_directory.h"
+
+namespace npuref {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::HasSubstr;
+
+class CommandLine : public testing::Test {
+ protected:
+  void SetUp() override { fs::current_path(directory_.path()); }
+  void TearDown() override { fs::current_path("/"); }
+
+  // Runs npuref, expects that exit status, and gives what it printed.
+  static std::string npuref(int status, std::string_view arguments) {
+    std::vector<std::string> words = {NPUREF_PROGRAM};
+    for (const std::string_view word : io::split(arguments, ' ')) words.emplace_back(word);
+    const system::Completed completed = system::run_process(words);
+    EXPECT_EQ(completed.status.signal, 0) << arguments << "\n" << completed.log;
+    EXPECT_EQ(completed.status.code, status) << arguments << "\n" << completed.log;
+    return completed.log;
+  }
+
+  static std::string contents(const fs::path& path) {
+    std::ostringstream text;
+    text << std::ifstream(path, std::ios::binary).rdbuf();
+    return text.str();
+  }
+
+  static nlohmann::json json(const fs::path& path) { return nlohmann::json::parse(contents(path)); }
+
+ private:
+  system::TemporaryDirectory directory_;
+};
+
+TEST_F(CommandLine, DescribesOperators) {
+  EXPECT_THAT(npuref(0, "ops"), HasSubstr("AttentionWorkerCombine"));
+  EXPECT_THAT(npuref(0, "ops nsa_compress"), HasSubstr("compressStride is positive"));
+  EXPECT_THAT(npuref(2, "ops Softmax"), HasSubstr("no operator 'Softmax'"));
+  EXPECT_THAT(npuref(2, ""), HasSubstr("compare"));
+}
+
+TEST_F(CommandLine, InfersToJson) {
+  EXPECT_THAT(npuref(0, "infer dynamic_mx_quant x=bf16[8,-1,70] dstType=e4m3 blocksize=33 --json out.json"),
+              HasSubstr("mxscale=float8_e8m0[8,-1,2,2]"));
+  EXPECT_EQ(json("out.json")["outputs"]["y"]["dtype"], "float8_e4m3fn");
+  EXPECT_EQ(json("out.json")["device_limits"].size(), 1U);
+}
+
+TEST_F(CommandLine, BadInputExits2AndLeavesTheOutputAlone) {
+  npuref(0, "gen MhcPre --cases 1 -o .");
+  const std::string whole = contents("mhc_pre_00000.safetensors");
+  system::write_file("cut.safetensors", whole.substr(0, whole.size() - 1));
+  system::write_file("out", "kept");
+  for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"mhc_pre_00000.safetensors bias=f32[1]:0", "bias has shape [1]"},
+           {"DynamicMxQuant x=int32[1]:0", "x is int32"},
+           {"DynamicMxQuant x=bf16[1]:0 axis=1", "axis is 1"},
+           {"DynamicMxQuant x=bf16[1]:0 axes=0", "axes"},
+           {"DynamicMxQuant x=bf16[1]:0 --threads 0", "--threads"},
+           {"cut.safetensors", "cut.safetensors"},
+           {"absent.safetensors", "absent.safetensors"},
+           {"DynamicMxQuant x=bf16[2]@out", "is also an input"}}) {
+    EXPECT_THAT(npuref(2, "run " + arguments + " -o out"), HasSubstr(cause));
+    EXPECT_EQ(contents("out"), "kept");
+  }
+}
+
+TEST_F(CommandLine, GeneratesRunsAndCompares) {
+  npuref(0, "gen AttentionUpdate DynamicMxQuant --cases 2 --seed 9 -o cases");
+  npuref(0, "gen DynamicMxQuant --cases 2 --seed 9 --shard 1/2 --threads 1 -o again");
+  EXPECT_EQ(contents("cases/dynamic_mx_quant_00001.safetensors"),
+            contents("again/dynamic_mx_quant_00001.safetensors"));
+  EXPECT_FALSE(fs::exists("again/dynamic_mx_quant_00000.safetensors"));
+  npuref(0, "compare cases");
+
+  fs::create_directory("got");
+  for (const fs::directory_entry& entry : fs::directory_iterator("cases")) {
+    npuref(0, "run " + entry.path().string() + " -o got/" + entry.path().filename().string());
+  }
+  npuref(0, "compare cases got --json out.json");
+  EXPECT_EQ(json("out.json")["results"].size(), 4U);
+
+  system::write_file("got/attention_update_00000.safetensors", "junk");
+  npuref(2, "compare cases got");
+  fs::remove("got/dynamic_mx_quant_00001.safetensors");
+  EXPECT_THAT(npuref(1, "compare cases got"), HasSubstr("y is missing"));
+}
+
+TEST_F(CommandLine, ChecksItself) {
+  EXPECT_THAT(npuref(0, "check --cases 20 --seed 7 --shard 2/2 --json out.json"),
+              HasSubstr("odd block count"));
+  EXPECT_EQ(json("out.json")["seed"], 7);
+  EXPECT_EQ(json("out.json")["results"][4]["cases"], 10);
+  npuref(0, "check MhcPre --replay 0,2,5");
+  npuref(2, "check MhcPre --cases 1 --shard 1/2");
+  EXPECT_THAT(npuref(2, "check --shard 3/2"), HasSubstr("I/N"));
+  EXPECT_THAT(npuref(2, "check --seed -1"), HasSubstr("--seed"));
+  EXPECT_THAT(npuref(2, "check NsaCompress --soc ascend950"), HasSubstr("no kernel"));
+  EXPECT_THAT(npuref(2, "check --json absent/out.json"), HasSubstr("absent/out.json"));
+}
+
+}  // namespace
+}  // namespace npuref
