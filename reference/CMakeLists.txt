@@ -6,4 +6,5 @@ npuref_library(reference
 # Work is split by parallel_for, and blocked alike on every CPU, so that results are the same everywhere.
 target_compile_definitions(npuref_reference PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_NO_CPUID)
 
-npuref_test(reference error_bounds_test.cpp realize_test.cpp LINK npuref::reference)
+npuref_test(reference error_bounds_test.cpp operator_bounds_test.cpp realize_test.cpp
+  LINK npuref::infer npuref::reference)

@@ -62,6 +62,46 @@ TEST(LongSumError, IsFarBelowTheWorstCaseOnOrdinaryData) {
   EXPECT_LT(long_sum_error(terms, repeats(terms)), sum_error(sum, sum, kTerms) / 20);
 }
 
+TEST(LongSumError, IsSevenDeviationsAndTwiceTheBias) {
+  // The sum is near 2^14 * 1.5, where half an ulp is 2^-10; each term lies 2^-12 above a multiple of the ulp.
+  std::vector<double> terms(16384, 1.5 + 0x1p-12);
+  const double random = 7 * std::sqrt(16384 * 4 / 3.0) * 0x1p-10;
+  EXPECT_DOUBLE_EQ(long_sum_error(terms, 4), random + 2 * 16384 * 0x1p-12);
+  terms.resize(2 * terms.size(), -terms[0]);
+  terms.resize(2 * terms.size(), 0);
+  EXPECT_DOUBLE_EQ(long_sum_error(terms, 2), random + 2 * 32768 * 0x1p-12);
+}
+
+TEST(Repeats, CountsEqualMagnitudesButNotZeros) {
+  EXPECT_EQ(repeats(std::vector<double>{2, -2, 2, 0, 0}), 3);
+  EXPECT_EQ(repeats(std::vector<double>{0}), 1);
+  EXPECT_NEAR(repeats(make_terms([](int, double u) { return u; })), 1, 0.3);
+}
+
+TEST(Bounded, AddsOneRoundingToWhatItInherits) {
+  const Bounded a{-3, 0.5};
+  const Bounded b{5, 0.25};
+  EXPECT_DOUBLE_EQ((a + b).error, 0.75 + 2.75 * kRoundoff);
+  EXPECT_DOUBLE_EQ((a * b).error, 3.375 + 18.375 * kRoundoff);
+  EXPECT_DOUBLE_EQ(inverse_sqrt({4, 3}).error, 0.5 + 8 * kRoundoff);
+  EXPECT_NEAR(sigmoid({2, 2}).error, sigmoid({2}).value - 0.5, 1e-6);
+  EXPECT_NEAR(sigmoid({-2, 2}).error, 0.5 - sigmoid({-2}).value, 1e-6);
+  EXPECT_EQ((Bounded{0} * b).error, 0);
+  EXPECT_DOUBLE_EQ((Bounded{1e-30} * Bounded{1e-30}).error, kUnderflow);
+}
+
+TEST(Bounded, IsOpenWhereFloat32CouldGoEitherWay) {
+  EXPECT_EQ((Bounded{1e30} * Bounded{1e30}).error, kUnspecified);
+  EXPECT_EQ((Bounded{INFINITY} * Bounded{1, 1}).error, kUnspecified);
+  EXPECT_EQ((Bounded{1, 1} * Bounded{INFINITY}).error, kUnspecified);
+  EXPECT_EQ((Bounded{INFINITY} * Bounded{1, 0.5}).error, 0);
+  EXPECT_EQ((Bounded{INFINITY} * Bounded{0}).error, 0);
+  EXPECT_EQ((Bounded{NAN} + Bounded{1, kUnspecified}).error, kUnspecified);
+  EXPECT_EQ((Bounded{0} * Bounded{1, kUnspecified}).error, kUnspecified);
+  EXPECT_EQ(inverse_sqrt({1, 1}).error, kUnspecified);
+  EXPECT_EQ(sigmoid({1, kUnspecified}).error, kUnspecified);
+}
+
 TEST(SumError, IsAttainedByTermsThatAreAllLost) {
   const std::vector<double> terms = {1, 0x1p-24, 0x1p-24, 0x1p-24};
   const double sum = 1 + 0x3p-24;
@@ -71,6 +111,11 @@ TEST(SumError, IsAttainedByTermsThatAreAllLost) {
 TEST(SumError, LeavesOpenWhatOverflowsInSomeOrdersOnly) {
   EXPECT_EQ(sum_error(0, 1e39, 4), kUnspecified);
   EXPECT_EQ(sum_error(1e39, 1e39, 4), 0);
+  EXPECT_EQ(sum_error(4e38, 4e38, 4), kUnspecified);
+  EXPECT_EQ(sum_error(INFINITY, 1e39, 4), kUnspecified);
+  EXPECT_EQ(sum_error(INFINITY, 1, 4), 0);
+  EXPECT_EQ(sum_error(NAN, 1e39, 4), 0);
+  EXPECT_NEAR(sum_error(1e-50, 1e-50, 4) / kUnderflow, 8, 1e-3);
 }
 
 }  // namespace
