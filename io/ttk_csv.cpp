@@ -90,6 +90,21 @@ void set_dtypes(const Literal& cell, Slots& slots) {
   });
 }
 
+void set_origin_formats(const Literal& cell, Slots& slots) {
+  distribute(cell, slots, std::not_fn(&Literal::is_sequence), [](TtkTensor& tensor, const Literal& format) {
+    if (!format.is_none()) tensor.origin_format = format.string();
+  });
+}
+
+void set_origin_shapes(const Literal& cell, Slots& slots) {
+  const Slots origins = cell.is_none() ? slots : parse_shapes(cell);
+  for (std::size_t i = 0; i < std::min(slots.size(), origins.size()); ++i) {
+    for (std::size_t k = 0; k < std::min(slots[i].tensors.size(), origins[i].tensors.size()); ++k) {
+      slots[i].tensors[k].origin_shape = origins[i].tensors[k].shape;
+    }
+  }
+}
+
 double range_value(const Literal& value) {
   const auto spelled = value.kind == Literal::Kind::String ? parse_number<double>(value.text) : std::nullopt;
   return spelled ? *spelled : value.real();
@@ -172,6 +187,19 @@ class RowParser {
     });
     with_cell(dtypes, [&](const Literal& cell) { set_dtypes(cell, row_.inputs); });
     with_cell({"input_data_ranges"}, [&](const Literal& cell) { set_ranges(cell, row_.inputs); });
+    parse_origins();
+  }
+
+  // Only shape functions see these, so a fault in them does not break the row.
+  void parse_origins() {
+    try {
+      for (const std::string_view column : {"input_formats", "tensor_formats", "input_ori_formats"}) {
+        with_cell({column}, [&](const Literal& cell) { set_origin_formats(cell, row_.inputs); });
+      }
+      with_cell({"input_ori_shapes"}, [&](const Literal& cell) { set_origin_shapes(cell, row_.inputs); });
+    } catch (const Error&) {
+      return;
+    }
   }
 
   // With no indexes, the last tensor is the output.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,9 @@ struct TtkTensor {
   std::string dtype;  // as written; it need not be one that find_dtype() knows
   Shape shape;
   TtkRange range;
+  // Of an input, as the model has it. The shape is missing if the row's columns for these cannot be read.
+  std::optional<Shape> origin_shape;
+  std::string origin_format = "ND";
 };
 
 // An operand: no tensor if it is omitted, else one, or a list's members.
