@@ -3,6 +3,7 @@ npuref_require(CLI11 libcli11-dev cli11)
 add_executable(npuref
   case_writer.cpp
   check_command.cpp
+  check_infer.cpp
   check_port.cpp
   compare_command.cpp
   gen_command.cpp
@@ -20,6 +21,7 @@ target_link_libraries(npuref PRIVATE
   npuref::port
   npuref::properties
   npuref::report
+  npuref::shape_check
   npuref::ttk
   CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 set_target_properties(npuref PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "npuref/cli/check_infer.h"
 #include "npuref/cli/check_port.h"
 #include "npuref/cli/selection.h"
 #include "npuref/cli/terminal.h"
@@ -37,6 +38,7 @@ verify::Report check_ourselves(const CheckArguments& arguments) {
 
 int check_command(const CheckArguments& arguments) {
   check_writable(arguments.files);
+  if (!arguments.infer.paths.empty()) return finish(check_infer(arguments), arguments.files);
   if (arguments.port.command) return finish(check_port(arguments), arguments.files);
   return finish(check_ourselves(arguments), arguments.files);
 }

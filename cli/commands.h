@@ -51,11 +51,19 @@ struct PortArguments {
   bool large = false;
 };
 
+struct ShapeFunctionArguments {
+  std::vector<std::string> paths;
+  std::vector<std::string> include_dirs;
+  std::vector<std::string> hints;
+  bool strict = false;
+};
+
 struct CheckArguments {
   Selection selection;
   ReportFiles files;
   std::string replay;
   PortArguments port;
+  ShapeFunctionArguments infer;
 };
 int check_command(const CheckArguments& arguments);
 

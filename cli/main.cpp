@@ -125,6 +125,29 @@ void add_port(CLI::App& command, PortArguments& port) {
   given->group("Testing a port");
 }
 
+void add_shape_functions(CLI::App& command, ShapeFunctionArguments& infer) {
+  constexpr const char* kGroup = "Testing shape functions";
+  CLI::Option* const given = command
+                                 .add_option("--infer", infer.paths,
+                                             "Test these *_infershape.cpp files, or those below these "
+                                             "directories, on 1000 cases unless told")
+                                 ->type_name("FILE|DIR")
+                                 ->excludes("--port")
+                                 ->excludes("OP")
+                                 ->group(kGroup);
+  for (CLI::Option* option : {
+           command.add_option("-I", infer.include_dirs, "Also look for headers here")
+               ->type_name("DIR")
+               ->allow_extra_args(false),
+           command.add_option("--hint", infer.hints, "A valid case to start from, such as 'x=[8,64] axis=1'")
+               ->type_name("CASE")
+               ->allow_extra_args(false),
+           command.add_flag("--strict", infer.strict, "Count warnings as errors"),
+       }) {
+    option->needs(given)->group(kGroup);
+  }
+}
+
 void add_check(CLI::App& app, Action& action) {
   auto [command, arguments] = add_command(
       app, action, "check", "Property-test npuref itself, a shape function or a port", check_command);
@@ -132,6 +155,7 @@ void add_check(CLI::App& app, Action& action) {
   command.add_option("--replay", arguments.replay, "Run only the case that a finding names")
       ->type_name("CASE");
   add_port(command, arguments.port);
+  add_shape_functions(command, arguments.infer);
   add_report_files(command, arguments.files);
   command.footer(R"(Examples:
   npuref check                                  our own inference, reference and kernels

@@ -1,0 +1,30 @@
+#include "npuref/cli/check_infer.h"
+
+#include <fmt/format.h>
+
+#include "npuref/cli/selection.h"
+#include "npuref/cli/terminal.h"
+#include "npuref/report/render.h"
+#include "npuref/shape_check/check.h"
+
+namespace npuref::cli {
+
+verify::Report check_infer(const CheckArguments& arguments) {
+  const auto& [paths, include_dirs, hints, strict] = arguments.infer;
+  const Selection& selection = arguments.selection;
+  shape_check::Options options{.paths = {paths.begin(), paths.end()},
+                               .include_dirs = {include_dirs.begin(), include_dirs.end()},
+                               .seed = selection.seed,
+                               .shard = selected_shard(selection),
+                               .strict = strict,
+                               .hints = hints,
+                               .replay = arguments.replay,
+                               .progress = show_progress};
+  options.cases = selection.cases.value_or(options.cases);
+  if (!selection.soc.empty()) options.soc = parse_soc(selection.soc);
+  verify::Report report = shape_check::check_shape_functions(options);
+  print(fmt::format("seed {}\n{}", options.seed, report::to_text(report)));
+  return report;
+}
+
+}  // namespace npuref::cli
