@@ -19,7 +19,8 @@ struct CsvRecord {
   bool is_blank() const;
 };
 
-// Reads RFC 4180 text with any line ends, and tells where each record is, so that errors can.
+// Reads RFC 4180 text with any line ends, and tells where each record is, so that errors can. No library
+// on both Debian and conda-forge reads rows of any width with doubled quotes and line breaks in cells.
 class CsvReader {
  public:
   CsvReader(std::string_view text, char separator) : rest_(text), separator_(separator) {}

@@ -11,24 +11,27 @@ namespace {
 
 using nlohmann::json;
 
+constexpr std::size_t kLongestList = 1000;
+
 // Builds nothing, so that hostile text is refused before it takes memory.
 class StructureCheck final : public nlohmann::json_sax<json> {
  public:
   explicit StructureCheck(std::size_t max_depth) : max_depth_(max_depth) {}
 
-  bool null() override { return true; }
-  bool boolean(bool) override { return true; }
-  bool number_integer(number_integer_t) override { return true; }
-  bool number_unsigned(number_unsigned_t) override { return true; }
-  bool number_float(number_float_t, const string_t&) override { return true; }
-  bool string(string_t&) override { return true; }
-  bool binary(binary_t&) override { return true; }
+  bool null() override { return count_value(); }
+  bool boolean(bool) override { return count_value(); }
+  bool number_integer(number_integer_t) override { return count_value(); }
+  bool number_unsigned(number_unsigned_t) override { return count_value(); }
+  bool number_float(number_float_t, const string_t&) override { return count_value(); }
+  bool string(string_t&) override { return count_value(); }
+  bool binary(binary_t&) override { return count_value(); }
   bool start_object(std::size_t) override { return enter(); }
   bool start_array(std::size_t) override { return enter(); }
   bool end_object() override { return leave(); }
   bool end_array() override { return leave(); }
 
   bool key(string_t& name) override {
+    values_in_a_row_ = 0;
     if (!keys_.back().insert(name).second) throw Error(fmt::format("{} appears twice", excerpt(name)));
     return true;
   }
@@ -37,7 +40,13 @@ class StructureCheck final : public nlohmann::json_sax<json> {
   }
 
  private:
+  bool count_value() {
+    if (++values_in_a_row_ > kLongestList)
+      throw Error(fmt::format("a list has more than {} values", kLongestList));
+    return true;
+  }
   bool enter() {
+    count_value();
     if (keys_.size() == max_depth_) throw Error(fmt::format("it nests more than {} deep", max_depth_));
     keys_.emplace_back();
     return true;
@@ -48,6 +57,7 @@ class StructureCheck final : public nlohmann::json_sax<json> {
   }
 
   std::size_t max_depth_;
+  std::size_t values_in_a_row_ = 0;
   std::vector<std::set<std::string>> keys_;
 };
 

@@ -247,10 +247,12 @@ std::vector<TtkRow> parse_ttk_csv(std::string_view text) {
     throw Error(fmt::format("it takes {} bytes; the limit is {}", text.size(), kMaxCsvBytes));
   static constexpr std::array<std::string_view, 2> kKeyColumns = {"op_name", "api_name"};
   Table table(text, kKeyColumns);
+  std::size_t count = 0;
+  for (Table ahead = table; ahead.next_row();) {
+    if (++count > kMaxCsvRows) throw Error(fmt::format("it has more than {} rows, the limit", kMaxCsvRows));
+  }
   std::vector<TtkRow> rows;
   while (const std::optional<CsvRecord> record = table.next_row()) {
-    if (rows.size() == kMaxCsvRows)
-      throw Error(fmt::format("it has more than {} rows, the limit", kMaxCsvRows));
     TtkRow& row = rows.emplace_back(TtkRow{record->line, std::string(table.cell(*record, "testcase_name"))});
     row.op = table.cell(*record, "api_name");
     row.aclnn = same_name(row.op.substr(0, kAclnn.size()), kAclnn);

@@ -119,6 +119,8 @@ TEST(TtkCsv, RefusesWhatIsNoCaseFile) {
   EXPECT_REFUSED(parse_ttk_csv("op_name,x,X\n"), "line 1, column 3: the header has \"X\" twice");
   EXPECT_REFUSED(parse_ttk_csv(kHeader + "a,\"b\n"), "line 2, column 2: the quote");
   EXPECT_REFUSED(parse_ttk_csv(std::string("\xFF\xFEo\0p\0", 6)), "UTF-16");
+  EXPECT_REFUSED(parse_ttk_csv(fmt::format("op_name\n{}", fmt::join(std::vector(kMaxCsvRows + 1, 1), "\n"))),
+                 "rows, the limit");
   EXPECT_REFUSED(parse_ttk_csv("PK\x03\x04"), "Excel");
   EXPECT_REFUSED(parse_ttk_csv(kHeader + std::string(kMaxCellBytes + 1, 'x')), "a cell may take at most");
   EXPECT_REFUSED(parse_ttk_csv(kHeader + std::string(kMaxColumns, ',')), "a row may have at most");

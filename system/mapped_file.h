@@ -20,7 +20,7 @@ struct Bytes {
   }
 };
 
-inline constexpr std::size_t kMaxStreamBytes = std::size_t{1} << 29;
+inline constexpr std::size_t kMaxStreamBytes = std::size_t{1} << 28;
 
 // Maps a whole file; a pipe or a device is read instead, up to kMaxStreamBytes. Throws Error naming the file.
 // The file may be deleted or replaced while it is mapped, but not truncated.

@@ -118,6 +118,7 @@ TEST_F(OutputFileTest, ErrorsNameThePathAndTheCause) {
   EXPECT_THAT([&] { write_file(directory_ / "a/b", ""); },
               ThrowsMessage<Error>(HasSubstr("a/b: No such file")));
   EXPECT_THAT([&] { map_file(directory_ / "a"); }, ThrowsMessage<Error>(HasSubstr("a: No such file")));
+  EXPECT_THAT([&] { map_file("/dev/zero"); }, ThrowsMessage<Error>(HasSubstr("at most 256 MiB")));
   EXPECT_THAT([&] { map_file(directory_.path()); }, ThrowsMessage<Error>(HasSubstr("Is a directory")));
   EXPECT_THAT([&] { make_directories(file_ / "a"); }, ThrowsMessage<Error>(HasSubstr("Not a directory")));
 }

@@ -1,4 +1,7 @@
-"""Small valid calls, for any size."""
+"""Small valid calls, and what tests do with them."""
+
+import subprocess
+import sys
 
 import ml_dtypes
 import numpy as np
@@ -51,3 +54,9 @@ def as_tuple(outputs):
 
 def contents(outputs):
     return [None if x is None else (x.dtype.name, x.shape, x.tobytes()) for x in as_tuple(outputs)]
+
+
+def command(*arguments):
+    return subprocess.run(
+        [sys.executable, "-m", "npuref", *map(str, arguments)], capture_output=True, text=True
+    )

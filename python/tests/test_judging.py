@@ -1,17 +1,8 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
-from samples import OPERATORS, sample
+from samples import OPERATORS, command, sample
 
 import npuref
-
-
-def command(*arguments):
-    return subprocess.run(
-        [sys.executable, "-m", "npuref", *map(str, arguments)], capture_output=True, text=True
-    )
 
 
 @pytest.mark.parametrize("op", OPERATORS)

@@ -60,6 +60,27 @@ def test_unusual_tensors():
     assert npuref.dynamic_mx_quant(torch.empty(0, 32)).mxscale.shape == (0, 1, 2)
 
 
+class OnDevice(torch.Tensor):
+    """Claims to be on another device."""
+
+    is_cpu, device = False, torch.device("meta")
+
+    def data_ptr(self):
+        raise AssertionError("device memory was touched")
+
+    def cpu(self):
+        return self.as_subclass(torch.Tensor)
+
+
+def test_device_tensors_go_by_way_of_the_host():
+    (x,), _ = torch_sample("dynamic_mx_quant")
+    assert npuref.dynamic_mx_quant(x.as_subclass(OnDevice)).y.is_meta
+    outputs = [y.as_subclass(OnDevice) for y in npuref.dynamic_mx_quant(x)]
+    assert npuref.compare("DynamicMxQuant", outputs, x.as_subclass(OnDevice))
+    with pytest.raises(ValueError, match="on the CPU"):
+        npuref.dynamic_mx_quant(x, out=outputs)
+
+
 def test_out_is_seen_by_autograd():
     inputs, _ = torch_sample("attention_update")
     out = strided(torch.zeros(5, 64, dtype=torch.bfloat16))
