@@ -62,7 +62,7 @@ def _members(spec: Input, value: Any) -> list[Any]:
     return [] if value is None else [_as_numpy(member) for member in (value if spec.is_list else [value])]
 
 
-def _narrow_float(output: Any, shape: tuple[int, ...], name: str) -> Any:
+def _in_ttk_dtype(output: Any, shape: tuple[int, ...], name: str) -> Any:
     """One element per byte, in TTK's own dtype where its package is installed."""
     if name == "float4_e1m2":
         output = np.stack([output & 15, output >> 4], axis=-1).reshape(-1)[: np.prod(shape)].reshape(shape)
@@ -91,7 +91,7 @@ def _golden(signature: Signature, inputs: Sequence[Any], keywords: dict[str, Any
     wanted = list(keywords.get("output_dtypes") or ())
     for i, (shape, name, produced) in enumerate(call.infer()):
         if produced and name not in _WIDENED:
-            outputs[i] = _narrow_float(outputs[i], shape, name)
+            outputs[i] = _in_ttk_dtype(outputs[i], shape, name)
         elif produced and (dtype_name(wanted[i]) == _WIDENED[name] if i < len(wanted) else narrowed):
             # FP8 is the exact answer; a wider type is a rounding of the true value.
             outputs[i] = (outputs[i] if name.startswith("float8") else true_values[i]).astype(_WIDENED[name])
