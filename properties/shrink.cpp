@@ -77,7 +77,7 @@ rc::Gen<Tape> tapes(const std::function<void(verify::Choices&)>& draw) {
   return [draw](rc::Random random, int /*size*/) {
     verify::Choices choices{verify::Random(random.next())};
     draw(choices);
-    return rc::shrinkable::map(rc::shrinkable::shrinkRecur(Step{trimmed(choices.recorded())}, simpler_steps),
+    return rc::shrinkable::map(rc::shrinkable::shrinkRecur(Step{trimmed(choices.recorded())}, &simpler_steps),
                                [](Step&& step) { return std::move(step.tape); });
   };
 }
