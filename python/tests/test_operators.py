@@ -75,6 +75,11 @@ def test_out(op, layout, backend):
     assert contents(returned) == contents(expected)
 
 
+def test_a_large_transposed_input():
+    x = normal(3, 1001, 333, dtype=BF16).transpose(2, 0, 1)
+    assert contents(npuref.dynamic_mx_quant(x)) == contents(npuref.dynamic_mx_quant(x.copy()))
+
+
 def test_bad_out_is_refused():
     x = normal(2, 32)
     y = np.zeros((2, 32), ml_dtypes.float4_e2m1fn)
