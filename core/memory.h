@@ -9,6 +9,9 @@ namespace npuref {
 void prefer_huge_pages(void* memory, std::int64_t size);
 
 // Uninitialised, 64-byte aligned and never null. Throws Error at once for more than the machine's memory.
+//
+// The first touch of fresh memory costs more than most operators do, so a few large blocks are kept after use
+// for the next call: at most 2 GiB or an eighth of the machine's memory, which the system may take back.
 std::shared_ptr<void> allocate_bytes(std::int64_t size);
 
 }  // namespace npuref
