@@ -32,7 +32,20 @@ void attention_update(const Call& call, std::span<Tensor> outputs) {
 
   const ShardWeightsFunction shard_weights = choose_shard_weights();
   const RowSumFunction row_sum = choose_row_sum();
-  for_each_tile(count, width, (shards + 1) * element_bytes, [&](Range rows, Range columns) {
+  const Grid grid{.rows = count,
+                  .columns = width,
+                  .cell_bytes = (shards + 1) * element_bytes,
+                  .row_step = kShardWeightGroup};
+  for_each_tile(grid, [&](const Tile& tile, const Tile& next) {
+    ReadAhead ahead;
+    for (const std::byte* term : terms) {
+      ahead.add(term + next.rows.begin * row_bytes + next.columns.begin * element_bytes,
+                next.cells() * element_bytes);
+    }
+
+    Prefetcher prefetcher = ahead.start(tile.cells() * shards * element_bytes);
+
+    const auto [rows, columns] = tile;
     const std::int64_t stride = ceil_div(rows.size(), kShardWeightGroup) * kShardWeightGroup;
     const auto weights = std::make_unique_for_overwrite<float[]>((shards + 1) * stride);
     float* const merged = &weights[shards * stride];
@@ -48,8 +61,9 @@ void attention_update(const Call& call, std::span<Tensor> outputs) {
              .weight_row_stride = 1,
              .weight_term_stride = stride,
              .output = output.mutable_bytes().data() + rows.begin * row_bytes,
-             .width = width},
-            {0, rows.size()}, columns);
+             .width = width,
+             .streams = exceeds_cache(count * row_bytes)},
+            {{0, rows.size()}, columns}, prefetcher);
   });
 }
 

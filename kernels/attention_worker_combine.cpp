@@ -36,16 +36,31 @@ void combine(const Call& call, std::int64_t batch, Tensor& y) {
 
   const auto terms = spaced_terms(tokens.bytes().data(), slots, slot_bytes);
   const RowSumFunction row_sum = choose_row_sum();
-  for_each_tile(y.shape()[0], hidden, ceil_div(row_bytes, hidden) + 2, [&](Range rows, Range columns) {
+  const std::int64_t batch_offset = batch * y.shape()[0] * row_bytes;
+  const Grid grid{.rows = y.shape()[0], .columns = hidden, .cell_bytes = ceil_div(row_bytes, hidden) + 2};
+  for_each_tile(grid, [&](const Tile& tile, const Tile& next) {
+    ReadAhead ahead;
+    const std::int64_t next_offset =
+        batch_offset + next.rows.begin * row_bytes + next.columns.begin * bit_width(dtype) / 8;
+    if (next.columns.size() == hidden) {
+      ahead.add(terms.front() + next_offset, next.rows.size() * row_bytes);
+    } else if (next.cells() > 0) {
+      for (const std::byte* term : terms) ahead.add(term + next_offset, next.cells() * bit_width(dtype) / 8);
+    }
+
+    Prefetcher prefetcher = ahead.start(tile.cells() * slots * bit_width(dtype) / 8);
+
+    const Range rows = tile.rows;
     RowSum job{.dtype = dtype,
                .terms = terms,
-               .offset = (batch * y.shape()[0] + rows.begin) * row_bytes,
+               .offset = batch_offset + rows.begin * row_bytes,
                .row_bytes = row_bytes,
                .readable_bytes = std::ssize(tokens.bytes()) - (slots - 1) * slot_bytes,
                .weight_row_stride = slots * scales_per_slot,
                .weight_term_stride = scales_per_slot,
                .output = y.mutable_bytes().data() + rows.begin * hidden * 2,
-               .width = hidden};
+               .width = hidden,
+               .streams = exceeds_cache(std::ssize(y.bytes()))};
     std::vector<float> weights;
     if (bit_width(dtype) == 16) {
       weights = slot_weights(scales, rows);
@@ -53,7 +68,7 @@ void combine(const Call& call, std::int64_t batch, Tensor& y) {
     } else {
       job.scales = scales.as<std::uint8_t>().data() + rows.begin * job.weight_row_stride;
     }
-    row_sum(job, {0, rows.size()}, columns);
+    row_sum(job, {{0, rows.size()}, tile.columns}, prefetcher);
   });
 }
 

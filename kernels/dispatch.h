@@ -18,6 +18,9 @@ std::size_t target_slot();
 
 }  // namespace npuref::kernels
 
+// For a lambda in vector code whose captures must stay in registers.
+#define NPUREF_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
+
 // The version of `function` for the calling thread's target. Worker threads must be handed the result.
 #define NPUREF_CHOOSE(function)                            \
   std::array<decltype(&HWY_STATIC_DISPATCH(function)), 3>{ \

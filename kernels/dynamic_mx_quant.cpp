@@ -41,6 +41,22 @@ Rounding rounding_of(const std::string& mode) {
   return mode == "rint" ? Rounding::NearestEven : mode == "round" ? Rounding::NearestAway : Rounding::Floor;
 }
 
+ReadAhead read_ahead(const MxEncoding& job, const Tile& next) {
+  ReadAhead ahead;
+  const std::int64_t element_bytes = bit_width(job.x_dtype) / 8;
+  const std::int64_t row_bytes = job.inner * element_bytes;
+  const std::int64_t rows = job.rows_of(next.rows);
+  const std::byte* const start = static_cast<const std::byte*>(job.x) +
+                                 (job.first_element(next.rows.begin) + next.columns.begin) * element_bytes;
+  if (next.columns.size() == job.inner) {
+    ahead.add(start, rows * row_bytes);
+  } else {
+    for (std::int64_t row = 0; row < rows; ++row)
+      ahead.add(start + row * row_bytes, next.columns.size() * element_bytes);
+  }
+  return ahead;
+}
+
 }  // namespace
 
 void dynamic_mx_quant(const Call& call, std::span<Tensor> outputs) {
@@ -67,8 +83,14 @@ void dynamic_mx_quant(const Call& call, std::span<Tensor> outputs) {
 
   y.back() = 0;  // for the spare nibble after an odd count of FP4
   const MxEncodeFunction encode = choose_mx_encode();
-  for_each_tile(job.outer * job.blocks, job.inner, blocksize * bit_width(x.dtype()) / 8,
-                [&](Range blocks, Range columns) { encode(job, blocks, columns); });
+  const Grid grid{.rows = job.outer * job.blocks,
+                  .columns = job.inner,
+                  .cell_bytes = blocksize * bit_width(x.dtype()) / 8,
+                  .least_shared_bytes = 384 << 10};
+  for_each_tile(grid, [&](const Tile& tile, const Tile& next) {
+    ReadAhead ahead = read_ahead(job, next);
+    encode(job, tile, ahead);
+  });
 }
 
 }  // namespace npuref::kernels

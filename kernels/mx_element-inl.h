@@ -21,12 +21,21 @@ class ElementEncoder {
   // From this scale code up, a subnormal bfloat16 is too small to be told from zero by rounding to nearest.
   static constexpr int kLeastPlainCode = 24;
 
-  explicit ElementEncoder(const MxEncoding& job)
-      : ElementEncoder(*float_format(job.y_dtype), job.rounding, job.x_dtype == DType::BFloat16) {}
+  explicit ElementEncoder(const MxEncoding& job) : ElementEncoder(job, *float_format(job.y_dtype)) {}
 
-  // What from_bfloat16 takes in place of a scale code.
-  HWY_INLINE I32 exponent_shifts(I32 codes) const {
-    return hn::ShiftLeft<7>(hn::Max(codes, hn::Set(kI32, kLeastPlainCode)) - hn::Set(kI32, code_bias_));
+  // What from_bfloat16 takes in place of scale codes.
+  HWY_INLINE U16 exponent_shifts(I16 codes) const {
+    return hn::ShiftLeft<7>(hn::BitCast(kU16, hn::Max(codes, hn::Set(kI16, kLeastPlainCode))) - code_bias_);
+  }
+
+  // What elements are multiplied by: 2^(127 - code), but 0 for a flushed block and NaN for code 255.
+  HWY_INLINE Floats scale_factors(I16 codes) const {
+    I16 bits = hn::Max(hn::ShiftLeft<7>(hn::Set(kI16, 254) - codes), hn::Set(kI16, 0x40));
+    bits = hn::IfThenZeroElse(hn::Eq(codes, flushed_code_), bits);
+    const U16 factors = hn::BitCast(
+        kU16, hn::IfThenElse(hn::Eq(codes, hn::Set(kI16, kE8M0NaN)), hn::Set(kI16, 0x7FC0), bits));
+    return {widen_bfloat16(hn::LowerHalf(kHalfU16, factors)),
+            widen_bfloat16(hn::UpperHalf(kHalfU16, factors))};
   }
 
   // Scales by a subtraction from the exponent. Only for rounding to nearest, and for blocks that are all zero
@@ -56,16 +65,17 @@ class ElementEncoder {
   }
 
  private:
-  ElementEncoder(const FloatFormat& format, Rounding rounding, bool bfloat16_product)
-      : code_bias_(format.bias + format.mantissa_bits + 1),
-        floor_(rounding == Rounding::Floor),
-        unit_shift_(u16((127 - code_bias_) << 7)),
+  ElementEncoder(const MxEncoding& job, const FloatFormat& format)
+      : floor_(job.rounding == Rounding::Floor),
+        flushed_code_(hn::Set(kI16, job.rule.rounds_up ? -1 : 0)),
+        code_bias_(u16(format.bias + format.mantissa_bits + 1)),
+        unit_shift_(exponent_shifts(hn::Set(kI16, 127))),
         subnormal_binades_(u16((format.mantissa_bits + 1) << 7)),
         largest_(u16(static_cast<int>(format.max_code) << (7 - format.mantissa_bits)) + subnormal_binades_),
         first_normal_binade_(u16(format.mantissa_bits + 2)),
-        away_(u16(rounding == Rounding::NearestAway ? 1 : 0)),
+        away_(u16(job.rounding == Rounding::NearestAway ? 1 : 0)),
         // The device scales bfloat16 in bfloat16, where up to half the least subnormal becomes zero.
-        underflow_(u16(bfloat16_product ? 0x8000 : 0)) {}
+        underflow_(u16(job.x_dtype == DType::BFloat16 ? 0x8000 : 0)) {}
 
   static HWY_INLINE U16 signed_min(U16 a, U16 b) {
     return hn::BitCast(kU16, hn::Min(hn::BitCast(kI16, a), hn::BitCast(kI16, b)));
@@ -88,8 +98,9 @@ class ElementEncoder {
     return fixed + u16(0x7F) + hn::OrAnd(away_, hn::ShiftRight<8>(fixed), u16(1));
   }
 
-  int code_bias_;
   bool floor_;
+  I16 flushed_code_;
+  U16 code_bias_;
   U16 unit_shift_;
   U16 subnormal_binades_;
   U16 largest_;

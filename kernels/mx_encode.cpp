@@ -1,15 +1,17 @@
 #include "npuref/kernels/mx_encode.h"
 
 #include <algorithm>
+#include <bit>
 #include <type_traits>
 
+#include "npuref/core/shape.h"
 #include "npuref/kernels/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "npuref/kernels/mx_encode.cpp"
 #include <hwy/foreach_target.h>
 
-#include "npuref/kernels/mx_element-inl.h"
+#include "npuref/kernels/mx_input-inl.h"
 #include "npuref/kernels/mx_output-inl.h"
 #include "npuref/kernels/mx_scale-inl.h"
 
@@ -18,174 +20,295 @@ namespace npuref::kernels::HWY_NAMESPACE {
 namespace {
 
 // Walks blocks in memory order.
-struct BlockCursor {
+class BlockCursor {
+ public:
   BlockCursor(const MxEncoding& job, std::int64_t block)
-      : job(job), outer(block / job.blocks), index(block % job.blocks) {}
+      : blocks_(job.blocks),
+        inner_(job.inner),
+        full_size_(job.blocksize * job.inner),
+        last_size_(job.first_element(job.blocks) - job.first_element(job.blocks - 1)),
+        index_(block % job.blocks),
+        first_(job.first_element(block)),
+        pair_(job.scales + (block / job.blocks * ((job.blocks + 1) / 2) + index_ / 2) * 2 * job.inner) {}
 
-  std::int64_t first_element() const { return (outer * job.length + index * job.blocksize) * job.inner; }
-  std::int64_t rows() const { return std::min(job.blocksize, job.length - index * job.blocksize); }
-  // Column c's scale is at 2 * c from here.
-  std::uint8_t* scales() const {
-    return job.scales + (outer * ((job.blocks + 1) / 2) + index / 2) * 2 * job.inner + index % 2;
+  Range elements() const { return {first_, first_ + (is_last() ? last_size_ : full_size_)}; }
+
+  HWY_INLINE void store_scales(Range columns, const std::uint8_t* codes) const {
+    std::uint8_t* const to = pair_ + 2 * columns.begin + (index_ & 1);
+    for (std::int64_t i = 0; i < columns.size(); ++i) to[2 * i] = codes[i];
+    if (!is_last() || (index_ & 1) != 0) return;
+    for (std::int64_t i = 0; i < columns.size(); ++i) to[2 * i + 1] = 0;
   }
-  bool is_unpaired() const { return index + 1 == job.blocks && index % 2 == 0; }
+
   void advance() {
-    if (++index < job.blocks) return;
-    index = 0;
-    ++outer;
+    first_ = elements().end;
+    index_ = is_last() ? 0 : index_ + 1;
+    if ((index_ & 1) == 0) pair_ += 2 * inner_;
   }
 
-  const MxEncoding& job;
-  std::int64_t outer;
-  std::int64_t index;
+ private:
+  bool is_last() const { return index_ + 1 == blocks_; }
+
+  std::int64_t blocks_;
+  std::int64_t inner_;
+  std::int64_t full_size_;
+  std::int64_t last_size_;
+  std::int64_t index_;
+  std::int64_t first_;
+  std::uint8_t* pair_;
 };
 
+// Takes a batch that fits the first-level cache through three passes: maxima, scale codes and elements.
 template <class Format>
 class TileEncoder {
  public:
-  explicit TileEncoder(const MxEncoding& job)
-      : job_(job),
-        x_(static_cast<const Bits*>(job.x)),
-        tail_start_(std::max<std::int64_t>(job.outer * job.length * job.inner - kStep, 0)),
-        elements_(job),
-        writer_(job) {
-    std::copy(x_ + tail_start_, x_ + job.outer * job.length * job.inner, tail_);
-  }
+  explicit TileEncoder(const MxEncoding& job) : job_(job), input_(job, tail_), elements_(job), writer_(job) {}
 
-  void encode(Range blocks, Range columns) {
-    BlockCursor cursor(job_, blocks.begin);
-    if (job_.inner == 1) {
-      for (std::int64_t block = blocks.begin; block < blocks.end; block += kBatchBlocks) {
-        encode_runs(cursor, std::min(kBatchBlocks, blocks.end - block));
-      }
+  void encode(const Tile& tile, ReadAhead& ahead) {
+    if (job_.inner > kWidestNarrow) {
+      encode_wide(tile, ahead);
     } else {
-      for (std::int64_t block = blocks.begin; block < blocks.end; ++block, cursor.advance()) {
-        for (std::int64_t column = columns.begin; column < columns.end; column += kSlots) {
-          encode_columns(cursor, column, std::min(kSlots, columns.end - column));
-        }
-      }
+      const std::int64_t small_end = end_of_small_blocks(tile.rows);
+      encode_small({tile.rows.begin, small_end});
+      encode_narrow({small_end, tile.rows.end});
     }
-    writer_.flush();
+    writer_.finish();
   }
 
  private:
   using Bits = typename Format::Bits;
-  using Magnitude = std::make_signed_t<Bits>;
-  using Magnitudes = hn::Vec<hn::ScalableTag<Magnitude>>;
-  static constexpr hn::ScalableTag<Magnitude> kTag{};
-  static constexpr std::int64_t kMagnitudeLanes = hn::MaxLanes(kTag);
-  static constexpr std::int64_t kSlots = 1024;
+  using Input = MxInput<Format>;
+  using Magnitude = typename Input::Magnitude;
+  using Magnitudes = typename Input::Magnitudes;
+  static constexpr auto kTag = Input::kTag;
+  static constexpr std::int64_t kWidth = Input::kMagnitudeLanes;
+  // A row fits a vector of magnitudes, and its scale codes a 16-byte table.
+  static constexpr std::int64_t kWidestNarrow = std::min<std::int64_t>(kWidth, 16);
   static constexpr std::int64_t kBatchBlocks = 64;
+  static constexpr std::int64_t kLeadBytes = 16 << 10;
+  static constexpr std::int64_t kSlots = CodeWriter::kCapacity;
 
-  // A step of elements can be read from here, even at the end of x.
-  HWY_INLINE const Bits* at(std::int64_t element) const {
-    return element < tail_start_ ? x_ + element : tail_ + (element - tail_start_);
-  }
-
-  // Magnitudes order as integers, with NaN on top.
-  HWY_INLINE Magnitudes magnitudes(std::int64_t element) const {
-    return hn::LoadU(kTag, reinterpret_cast<const Magnitude*>(at(element))) &
-           hn::Set(kTag, hwy::LimitsMax<Magnitude>());
-  }
-
-  // Fills the first `count` slots from their maxima. Returns whether ElementEncoder::from_bfloat16 will do.
-  bool find_scales(std::int64_t count) {
-    bool plain = std::is_same_v<Format, BFloat16> && job_.rounding != Rounding::Floor;
-    for (std::int64_t i = 0; i < count; i += kLanes) {
-      const F32 largest = Format::load(reinterpret_cast<const Bits*>(largest_ + i));
-      const I32 codes = scale_codes(job_.rule, largest);
-      const hn::Rebind<std::uint8_t, hn::ScalableTag<std::int32_t>> bytes;
-      const hn::Rebind<std::int16_t, hn::ScalableTag<std::int32_t>> halves;
-      hn::StoreU(hn::DemoteTo(bytes, codes), bytes, codes_ + i);
-      hn::StoreU(hn::DemoteTo(halves, elements_.exponent_shifts(codes)), halves, shifts_ + i);
-      hn::StoreU(scale_factors(job_.rule, codes), kF32, factors_ + i);
-      const auto tiny = hn::And(hn::Lt(codes, i32(ElementEncoder::kLeastPlainCode)),
-                                hn::Gt(hn::BitCast(kI32, largest), i32(0)));
-      plain = plain && hn::AllFalse(kI32, hn::Or(tiny, hn::Eq(codes, i32(kE8M0NaN))));
-    }
-    return plain;
-  }
-
-  // Lanes take their scales from consecutive slots, or all from the same one.
-  template <bool kSameSlot>
-  HWY_INLINE void encode_step(std::int64_t element, std::int64_t slot, bool plain, std::uint8_t* to) const {
-    const Bits* const x = at(element);
+  // Turns `count` maxima into codes, and calls body(steps) with the kind of steps that they allow.
+  template <class Body>
+  HWY_INLINE void with_codes(std::int64_t count, const Body& body) {
+    const bool plain = find_scale_codes<Format>(job_.rule, reinterpret_cast<const Bits*>(largest_), count,
+                                                ElementEncoder::kLeastPlainCode, codes_);
     if constexpr (std::is_same_v<Format, BFloat16>) {
-      if (plain) {
-        const I16 shifts = kSameSlot ? hn::Set(kI16, shifts_[slot]) : hn::LoadU(kI16, shifts_ + slot);
-        return store_codes(elements_.from_bfloat16(hn::LoadU(kU16, x), hn::BitCast(kU16, shifts)), to);
-      }
+      if (plain && job_.rounding != Rounding::Floor) return body(PlainSteps{});
     }
-    const auto scaled = [&](std::int64_t i) HWY_ATTR {
-      return Format::load(x + i) *
-             (kSameSlot ? hn::Set(kF32, factors_[slot]) : hn::LoadU(kF32, factors_ + slot + i));
+    body(GeneralSteps<Format>{});
+  }
+
+  template <class Steps>
+  HWY_INLINE void fill_slots(Steps steps, std::int64_t count, typename Steps::Slot* slots) const {
+    for (std::int64_t i = 0; i < count; i += kStep) {
+      steps.store(steps.prepare(elements_, hn::PromoteTo(kI16, hn::Load(kHalfU8, codes_ + i))), slots + i);
+    }
+  }
+
+  // Where blocks are runs of memory, one stream is read, and a fixed lead serves as well as a ReadAhead.
+  static HWY_INLINE void prefetch_after(const Bits* x, std::int64_t count) {
+    for (std::size_t offset = 0; offset < count * sizeof(Bits); offset += 64) {
+      __builtin_prefetch(reinterpret_cast<const char*>(x) + kLeadBytes + offset);
+    }
+  }
+
+  // From a vector of maxima for each of `count` blocks to the one maximum of each.
+  void reduce_lanes(std::int64_t count) {
+    const auto larger = [](U32 a, U32 b) HWY_ATTR {
+      return hn::BitCast(kU32, hn::Max(hn::BitCast(kTag, a), hn::BitCast(kTag, b)));
     };
-    store_codes(elements_.from_scaled({scaled(0), scaled(kLanes)}), to);
+    for (std::int64_t first = 0; first < count; first += kLanes) {
+      const U32 maxima = reduce_each<kLanes>(
+          [&](int i) HWY_ATTR { return hn::BitCast(kU32, hn::Load(kTag, largest_ + (first + i) * kWidth)); },
+          larger);
+      if constexpr (sizeof(Magnitude) == 2) {
+        const HalfU16 halves = hn::TruncateTo(kHalfU16, larger(maxima, hn::ShiftRight<16>(maxima)));
+        hn::StoreU(halves, kHalfU16, reinterpret_cast<std::uint16_t*>(largest_ + first));
+      } else {
+        hn::StoreU(hn::BitCast(kTag, maxima), kTag, largest_ + first);
+      }
+    }
   }
 
-  // Blocks that are each one run of memory.
-  void encode_runs(BlockCursor& cursor, std::int64_t count) {
+  // The same where each vector holds `span / inner` rows, a power of two, and each column keeps its maximum.
+  void reduce_rows(std::int64_t count, std::int64_t span) {
+    // Halving all blocks at a time keeps each load well after the stores that it straddles.
+    for (; span > job_.inner; span /= 2) {
+      for (Magnitude* block = largest_; block < largest_ + count * kWidth; block += kWidth) {
+        hn::Store(hn::Max(hn::Load(kTag, block), hn::LoadU(kTag, block + span / 2)), kTag, block);
+      }
+    }
+    // A vector's spare lanes land on no block that is still to be moved.
+    for (std::int64_t i = 1; i < count; ++i) {
+      hn::StoreU(hn::Load(kTag, largest_ + i * kWidth), kTag, largest_ + i * span);
+    }
+  }
+
+  // Those of `blocks` that encode_small can take come first.
+  std::int64_t end_of_small_blocks(Range blocks) const {
+    if (job_.inner > 1 || job_.blocksize > kSmallBlock) return blocks.begin;
+    while (blocks.size() > 0 && job_.first_element(blocks.end - 1) + kSmallBlock > job_.outer * job_.length)
+      --blocks.end;
+    return blocks.end;
+  }
+
+  // The usual case, on the last axis. Every block is treated as kSmallBlock long, so that no loop has a
+  // count.
+  HWY_NOINLINE void encode_small(Range blocks) {
+    const bool is_regular = job_.length % (2 * job_.blocksize) == 0;
     std::int64_t starts[kBatchBlocks + 1];
-    BlockCursor scale_cursor = cursor;
-    for (std::int64_t i = 0; i < count; ++i, cursor.advance()) starts[i] = cursor.first_element();
-    std::fill(starts + count, starts + kBatchBlocks + 1, cursor.first_element());
-    for (std::int64_t i = 0; i < count; ++i) {
-      Magnitudes largest = hn::Zero(kTag);
-      for (std::int64_t element = starts[i]; element < starts[i + 1]; element += kMagnitudeLanes) {
-        const auto inside = hn::FirstN(kTag, std::min(kMagnitudeLanes, starts[i + 1] - element));
-        largest = hn::Max(largest, hn::IfThenElseZero(inside, magnitudes(element)));
+    for (std::int64_t i = 0; i <= kBatchBlocks; ++i) starts[i] = i * job_.blocksize;
+    BlockCursor cursor(job_, blocks.begin);
+    for (std::int64_t block = blocks.begin; block < blocks.end; block += kBatchBlocks) {
+      const std::int64_t count = std::min(kBatchBlocks, blocks.end - block);
+      const std::int64_t first = is_regular ? block * job_.blocksize : cursor.elements().begin;
+      BlockCursor scout = cursor;
+      for (std::int64_t i = 1; i <= count && !is_regular; ++i, scout.advance())
+        starts[i] = scout.elements().end - first;
+
+      const Bits* const x = static_cast<const Bits*>(job_.x) + first;
+      for (std::int64_t i = 0; i < count; ++i) {
+        hn::Store(Input::small_block_maxima(x + starts[i], starts[i + 1] - starts[i]), kTag,
+                  largest_ + i * kWidth);
       }
-      largest_[i] = hn::GetLane(hn::MaxOfLanes(kTag, largest));
+      reduce_lanes(count);
+      with_codes(count, [&]<class Steps>(Steps steps) HWY_ATTR {
+        HWY_ALIGN typename Steps::Slot slots[kBatchBlocks];
+        fill_slots(steps, count, slots);
+        std::uint8_t* const to = writer_.append(first, starts[count]);
+        const ElementEncoder elements = elements_;
+        for (std::int64_t i = 0; i < count; ++i) {
+          const std::int64_t start = starts[i];
+          const auto scaling = steps.broadcast(slots[i]);
+          prefetch_after(x + start, kSmallBlock);
+#pragma GCC unroll 4
+          for (std::int64_t j = 0; j < kSmallBlock; j += kStep)
+            steps.encode(elements, x + start + j, scaling, to + start + j);
+        }
+      });
+
+      if (is_regular) std::memcpy(job_.scales + block, codes_, count);
+      for (std::int64_t i = 0; i < count && !is_regular; ++i, cursor.advance())
+        cursor.store_scales({0, 1}, codes_ + i);
     }
-    std::fill_n(largest_ + count, kStep, 0);
-    const bool plain = find_scales(count);
-    for (std::int64_t i = 0; i < count; ++i, scale_cursor.advance()) {
-      scale_cursor.scales()[0] = codes_[i];
-      if (scale_cursor.is_unpaired()) scale_cursor.scales()[1] = 0;
-      for (std::int64_t element = starts[i]; element < starts[i + 1]; element += kStep) {
-        encode_step<true>(element, i, plain,
-                          writer_.append(element, std::min(kStep, starts[i + 1] - element)));
+  }
+
+  // A block of all columns is one run of memory, and a vector holds several of its rows.
+  HWY_NOINLINE void encode_narrow(Range blocks) {
+    const Input input = input_;
+    const std::int64_t inner = job_.inner;
+    const std::int64_t batch = std::clamp<std::int64_t>(kSlots / (job_.blocksize * inner), 1, kBatchBlocks);
+    const std::int64_t maxima_span = inner * std::bit_floor<std::uint64_t>(kWidth / inner);
+    const std::int64_t step_span = kStep / inner * inner;
+    const std::int64_t part_span = CodeWriter::kCapacity / step_span * step_span;
+    HWY_ALIGN std::uint16_t lane_columns[kStep];
+    for (int lane = 0; lane < kStep; ++lane) lane_columns[lane] = 0x8000 | lane % static_cast<int>(inner);
+
+    BlockCursor cursor(job_, blocks.begin);
+    for (std::int64_t block = blocks.begin; block < blocks.end; block += batch) {
+      const std::int64_t count = std::min(batch, blocks.end - block);
+      BlockCursor scout = cursor;
+      for (std::int64_t i = 0; i < count; ++i, scout.advance()) {
+        auto [element, end] = scout.elements();
+        Magnitudes largest = hn::Zero(kTag);
+        for (; element + maxima_span < end; element += maxima_span)
+          largest = hn::Max(largest, input.magnitudes(element));
+        const Magnitudes last =
+            hn::IfThenElseZero(hn::FirstN(kTag, end - element), input.magnitudes(element));
+        hn::Store(hn::Max(largest, last), kTag, largest_ + i * kWidth);
+      }
+      inner == 1 ? reduce_lanes(count) : reduce_rows(count, maxima_span);
+      with_codes(count * inner, [&](auto steps) HWY_ATTR {
+        const ElementEncoder elements = elements_;
+        const U8 columns = hn::BitCast(kU8, hn::Load(kU16, lane_columns));
+        BlockCursor at = cursor;
+        for (const std::uint8_t* codes = codes_; codes < codes_ + count * inner;
+             codes += inner, at.advance()) {
+          at.store_scales({0, inner}, codes);
+          const auto scaling = steps.prepare(
+              elements, hn::BitCast(kI16, hn::TableLookupBytesOr0(hn::LoadDup128(kU8, codes), columns)));
+          const auto [begin, end] = at.elements();
+          for (std::int64_t first = begin; first < end; first += part_span) {
+            const std::int64_t size = std::min(part_span, end - first);
+
+            std::uint8_t* const to = writer_.append(first, size);
+            std::int64_t i = 0;
+            do {
+              const Bits* const x = input.at(first + i);
+              prefetch_after(x, kStep);
+              steps.encode(elements, x, scaling, to + i);
+              i += step_span;
+            } while (i < size);
+          }
+        }
+      });
+      cursor = scout;
+    }
+  }
+
+  HWY_NOINLINE void encode_wide(const Tile& tile, ReadAhead& ahead) {
+    Prefetcher prefetcher =
+        ahead.start(job_.rows_of(tile.rows) * ceil_div(tile.columns.size(), kStep) * kStep * sizeof(Bits));
+    BlockCursor cursor(job_, tile.rows.begin);
+    for (std::int64_t block = tile.rows.begin; block < tile.rows.end; ++block, cursor.advance()) {
+      for (std::int64_t column = tile.columns.begin; column < tile.columns.end; column += kSlots) {
+        const Range columns{column, std::min(column + kSlots, tile.columns.end)};
+        encode_columns({cursor.elements().begin + column, cursor.elements().end}, columns.size(), prefetcher);
+        cursor.store_scales(columns, codes_);
       }
     }
   }
 
-  // One block of each of `width` neighbouring columns.
-  void encode_columns(const BlockCursor& cursor, std::int64_t column, std::int64_t width) {
-    const std::int64_t first = cursor.first_element() + column;
-    const std::int64_t end = first + cursor.rows() * job_.inner;
-    std::fill_n(largest_, width + kStep, 0);
-    for (std::int64_t row = first; row < end; row += job_.inner) {
-      for (std::int64_t i = 0; i < width; i += kMagnitudeLanes) {
-        hn::Store(hn::Max(hn::Load(kTag, largest_ + i), magnitudes(row + i)), kTag, largest_ + i);
+  // One block of each of `width` neighbouring columns, a column to a lane. Rows start at every inner-th
+  // element.
+  HWY_INLINE void encode_columns(Range rows, std::int64_t width, Prefetcher& prefetcher) {
+    const Input input = input_;
+    const std::int64_t inner = job_.inner;
+
+    for (std::int64_t i = 0; i < width; i += kWidth) {
+      Magnitudes largest = hn::Zero(kTag);
+      for (std::int64_t row = rows.begin; row < rows.end; row += inner)
+        largest = hn::Max(largest, input.magnitudes(row + i));
+      hn::Store(largest, kTag, largest_ + i);
+    }
+    with_codes(width, [&]<class Steps>(Steps steps) HWY_ATTR {
+      HWY_ALIGN typename Steps::Slot slots[kSlots];
+      fill_slots(steps, width, slots);
+      const ElementEncoder elements = elements_;
+      // Whole rows follow each other in y, so several are appended at once.
+      const std::int64_t group = width == inner ? CodeWriter::kCapacity / width * inner : inner;
+      for (std::int64_t first = rows.begin; first < rows.end; first += group) {
+        const std::int64_t size = width == inner ? std::min(group, rows.end - first) : width;
+        std::uint8_t* const to = writer_.append(first, size);
+        for (std::int64_t row = 0; row < size; row += width) {
+          std::int64_t i = 0;
+          do {
+            prefetcher.advance<kStep * sizeof(Bits)>();
+            steps.encode(elements, input.at(first + row + i), steps.load(slots + i), to + row + i);
+            i += kStep;
+          } while (i < width);
+        }
       }
-    }
-    const bool plain = find_scales((width + kStep - 1) / kStep * kStep);
-    std::uint8_t* const scales = cursor.scales() + 2 * column;
-    for (std::int64_t i = 0; i < width; ++i) scales[2 * i] = codes_[i];
-    for (std::int64_t i = 0; i < width && cursor.is_unpaired(); ++i) scales[2 * i + 1] = 0;
-    for (std::int64_t row = first; row < end; row += job_.inner) {
-      std::uint8_t* const codes = writer_.append(row, width);
-      for (std::int64_t i = 0; i < width; i += kStep) encode_step<false>(row + i, i, plain, codes + i);
-    }
+    });
   }
 
   const MxEncoding& job_;
-  const Bits* x_;
-  std::int64_t tail_start_;
-  Bits tail_[2 * kStep] = {};
+
+  typename Input::Tail tail_;
+  Input input_;
   ElementEncoder elements_;
   CodeWriter writer_;
-  HWY_ALIGN Magnitude largest_[kSlots + kStep];
+  // Both are read in whole vectors, whose spare lanes have no effect on any output.
+  HWY_ALIGN Magnitude largest_[kSlots];
   HWY_ALIGN std::uint8_t codes_[kSlots];
-  HWY_ALIGN std::int16_t shifts_[kSlots];
-  HWY_ALIGN float factors_[kSlots];
 };
 
-void mx_encode(const MxEncoding& job, Range blocks, Range columns) {
+void mx_encode(const MxEncoding& job, const Tile& tile, ReadAhead& ahead) {
   switch (job.x_dtype) {
-    case DType::BFloat16: return TileEncoder<BFloat16>(job).encode(blocks, columns);
-    case DType::Float16: return TileEncoder<Float16>(job).encode(blocks, columns);
-    default: return TileEncoder<Float32>(job).encode(blocks, columns);
+    case DType::BFloat16: return TileEncoder<BFloat16>(job).encode(tile, ahead);
+    case DType::Float16: return TileEncoder<Float16>(job).encode(tile, ahead);
+    default: return TileEncoder<Float32>(job).encode(tile, ahead);
   }
 }
 

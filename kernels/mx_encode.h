@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "npuref/core/float_format.h"
+#include "npuref/kernels/read_ahead.h"
 #include "npuref/kernels/tiles.h"
 
 namespace npuref::kernels {
@@ -37,10 +38,20 @@ struct MxEncoding {
   const void* x;
   std::uint8_t* y;
   std::uint8_t* scales;
+
+  // Blocks are numbered in memory order, as rows of the grid below.
+  std::int64_t first_element(std::int64_t block) const {
+    return (block / blocks * length + block % blocks * blocksize) * inner;
+  }
+  // The rows of x, taken as [outer * length, inner], that some blocks cover.
+  std::int64_t rows_of(Range some) const {
+    return (first_element(some.end) - first_element(some.begin)) / inner;
+  }
 };
 
 // Encodes a tile of the grid [outer * blocks, inner]. Tiles may run at once, even where they share a byte.
-using MxEncodeFunction = void (*)(const MxEncoding&, Range blocks, Range columns);
+// `ahead` is the next tile.
+using MxEncodeFunction = void (*)(const MxEncoding&, const Tile& tile, ReadAhead& ahead);
 MxEncodeFunction choose_mx_encode();
 
 }  // namespace npuref::kernels

@@ -6,8 +6,11 @@
 #define NPUREF_KERNELS_MX_OUTPUT_INL_H
 #endif
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
+
+#include <hwy/cache_control.h>
 
 #include "npuref/kernels/floats-inl.h"
 #include "npuref/kernels/mx_encode.h"
@@ -15,19 +18,17 @@
 HWY_BEFORE_NAMESPACE();
 namespace npuref::kernels::HWY_NAMESPACE {
 
-// Stores one step of ElementEncoder's results, a byte each.
-HWY_INLINE void store_codes(U16 encoded, std::uint8_t* to) {
-  hn::StoreU(hn::DemoteTo(kHalfU8, hn::BitCast(kI16, hn::ShiftRight<8>(encoded))), kHalfU8, to);
-}
-
 // Lets the encoder store whole vectors with no thought for where a run, a byte or the tensor ends.
 class CodeWriter {
  public:
   static constexpr std::int64_t kCapacity = 4096;
 
-  explicit CodeWriter(const MxEncoding& job) : y_(job.y), packs_(bit_width(job.y_dtype) == 4) {}
+  explicit CodeWriter(const MxEncoding& job)
+      : y_(job.y),
+        packs_(bit_width(job.y_dtype) == 4),
+        streams_(exceeds_cache(job.outer * job.length * job.inner / (packs_ ? 2 : 1))) {}
 
-  // Room for the codes of `count` elements from `element` on, at most kCapacity, and for a step of rubbish.
+  // Room for the codes of `count` elements from `element` on, at most kCapacity, and for 32 bytes of rubbish.
   HWY_INLINE std::uint8_t* append(std::int64_t element, std::int64_t count) {
     if (element != first_ + count_ || count_ + count > kCapacity) {
       flush();
@@ -37,16 +38,33 @@ class CodeWriter {
     return codes_ + count_ - count;
   }
 
+  void finish() {
+    flush();
+    if (streams_) hwy::FlushStream();
+  }
+
+ private:
   HWY_NOINLINE void flush() {
     if (packs_) {
       pack();
     } else {
-      std::memcpy(y_ + first_, codes_, count_);
+      copy_out(y_ + first_, count_);
     }
     count_ = 0;
   }
 
- private:
+  void copy_out(std::uint8_t* to, std::int64_t bytes) const {
+    std::int64_t done = 0;
+    if (streams_) {
+      done = std::min<std::int64_t>(-reinterpret_cast<std::uintptr_t>(to) % 64, bytes);
+      std::memcpy(to, codes_, done);
+      for (const std::int64_t end = done + (bytes - done) / 64 * 64; done < end; done += sizeof(U8)) {
+        hn::Stream(hn::LoadU(kU8, codes_ + done), kU8, to + done);
+      }
+    }
+    std::memcpy(to + done, codes_ + done, bytes - done);
+  }
+
   // The byte's other half may be another thread's.
   void put_nibble(std::int64_t index) {
     const std::int64_t element = first_ + index;
@@ -72,14 +90,15 @@ class CodeWriter {
       const std::uint8_t* const from = codes_ + skipped + 2 * i;
       hn::Store(hn::ConcatEven(kU8, join_nibbles(from + 2 * kStep), join_nibbles(from)), kU8, codes_ + i);
     }
-    std::memcpy(y_ + (first_ + skipped) / 2, codes_, bytes);
+    copy_out(y_ + (first_ + skipped) / 2, bytes);
   }
 
   std::uint8_t* y_;
   bool packs_;
+  bool streams_;
   std::int64_t first_ = 0;
   std::int64_t count_ = 0;
-  HWY_ALIGN std::uint8_t codes_[kCapacity + 4 * kStep];
+  HWY_ALIGN std::uint8_t codes_[kCapacity + 128];
 };
 
 }  // namespace npuref::kernels::HWY_NAMESPACE

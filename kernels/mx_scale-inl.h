@@ -6,6 +6,8 @@
 #define NPUREF_KERNELS_MX_SCALE_INL_H
 #endif
 
+#include <algorithm>
+
 #include "npuref/kernels/floats-inl.h"
 #include "npuref/kernels/mx_encode.h"
 
@@ -34,11 +36,23 @@ HWY_INLINE I32 scale_codes(const MxScaleRule& rule, F32 largest) {
   return hn::IfThenElse(not_finite, i32(kE8M0NaN), codes);
 }
 
-// What the elements are multiplied by: 2^(127 - code), but 0 for a flushed block and NaN for code 255.
-HWY_INLINE F32 scale_factors(const MxScaleRule& rule, I32 codes) {
-  I32 bits = hn::Max(hn::ShiftLeft<23>(i32(254) - codes), i32(0x400000));
-  if (!rule.rounds_up) bits = hn::IfThenZeroElse(hn::Eq(codes, i32(0)), bits);
-  return hn::BitCast(kF32, hn::IfThenElse(hn::Eq(codes, i32(kE8M0NaN)), i32(0x7FC00000), bits));
+// Writes the scale codes for `count` maxima, rounded up to a whole vector. Returns whether every block is all
+// zero or has a code from `least_plain_code` to 254.
+template <class Format>
+bool find_scale_codes(MxScaleRule rule, const typename Format::Bits* largest, std::int64_t count,
+                      int least_plain_code, std::uint8_t* codes) {
+  const hn::Rebind<std::uint8_t, hn::ScalableTag<std::int32_t>> bytes;
+  auto unusual = hn::FirstN(kI32, 0);
+  for (std::int64_t i = 0; i < count; i += kLanes) {
+    const F32 maxima =
+        hn::IfThenElseZero(hn::FirstN(kF32, std::min(count - i, kLanes)), Format::load(largest + i));
+    const I32 found = scale_codes(rule, maxima);
+    hn::StoreU(hn::DemoteTo(bytes, found), bytes, codes + i);
+    const auto tiny =
+        hn::And(hn::Lt(found, i32(least_plain_code)), hn::Gt(hn::BitCast(kI32, maxima), i32(0)));
+    unusual = hn::Or(unusual, hn::Or(tiny, hn::Eq(found, i32(kE8M0NaN))));
+  }
+  return hn::AllFalse(kI32, unusual);
 }
 
 }  // namespace npuref::kernels::HWY_NAMESPACE

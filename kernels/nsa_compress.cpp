@@ -12,7 +12,8 @@ namespace {
 // Finds the first token of any window, with one entry for each sequence that has some.
 class Windows {
  public:
-  explicit Windows(const Call& call) : stride_(call.integer("compressStride")) {
+  explicit Windows(const Call& call)
+      : stride_(call.integer("compressStride")), heads_(call.input("input").shape()[1]) {
     const std::int64_t block = call.integer("compressBlockSize");
     const bool cumulative = call.integer("actSeqLenType") == 0;
     std::int64_t token = 0;
@@ -28,14 +29,16 @@ class Windows {
     }
   }
 
-  // Calls body(window, its first token).
+  // Calls body(window, its first token, its heads) for `rows` of the output, taken as [M * N, D].
   template <class Body>
-  void for_each(Range windows, const Body& body) const {
+  void for_each(Range rows, const Body& body) const {
+    std::int64_t window = rows.begin / heads_;
     auto sequence = std::partition_point(sequences_.begin(), sequences_.end(),
-                                         [&](const Sequence& s) { return s.windows.end <= windows.begin; });
-    for (std::int64_t window = windows.begin; window < windows.end; ++window) {
+                                         [&](const Sequence& s) { return s.windows.end <= window; });
+    for (std::int64_t row = window * heads_; row < rows.end; row += heads_, ++window) {
       if (window == sequence->windows.end) ++sequence;
-      body(window, sequence->first_token + (window - sequence->windows.begin) * stride_);
+      body(window, sequence->first_token + (window - sequence->windows.begin) * stride_,
+           Range{std::max<std::int64_t>(rows.begin - row, 0), std::min(rows.end - row, heads_)});
     }
   }
 
@@ -46,6 +49,7 @@ class Windows {
   };
 
   std::int64_t stride_;
+  std::int64_t heads_;
   std::vector<Sequence> sequences_;
 };
 
@@ -78,14 +82,31 @@ void nsa_compress(const Call& call, std::span<Tensor> outputs) {
 
   const Windows windows(call);
   const RowSumFunction row_sum = choose_row_sum();
-  for_each_tile(output.shape()[0] * heads, width, 2 * block, [&](Range rows, Range columns) {
+  const Grid grid{
+      .rows = output.shape()[0] * heads, .columns = width, .cell_bytes = 2 * block, .row_step = heads};
+  for_each_tile(grid, [&](const Tile& tile, const Tile& next) {
+    ReadAhead ahead;
+    // Where windows overlap, the first rows of the next tile are in cache already.
+    const std::byte* cached_end = input.bytes().data();
+    windows.for_each({tile.rows.end - 1, tile.rows.end}, [&](std::int64_t, std::int64_t token, Range) {
+      cached_end += (token + block) * token_bytes;
+    });
+    windows.for_each(next.rows, [&](std::int64_t /*window*/, std::int64_t token, Range part) {
+      const std::int64_t offset = token * token_bytes + 2 * (part.begin * width + next.columns.begin);
+      const std::int64_t bytes = 2 * part.size() * next.columns.size();
+      if (bytes == token_bytes) {
+        const std::byte* const start = std::max(terms.front() + offset, cached_end);
+        ahead.add(start, terms.back() + offset + bytes - start);
+      } else {
+        for (const std::byte* term : terms) ahead.add(term + offset, bytes);
+      }
+    });
+    Prefetcher prefetcher = ahead.start(tile.cells() * grid.cell_bytes);
     RowSum job = first_window;
-    windows.for_each({rows.begin / heads, ceil_div(rows.end, heads)}, [&](std::int64_t window,
-                                                                          std::int64_t token) {
+    windows.for_each(tile.rows, [&](std::int64_t window, std::int64_t token, Range part) {
       job.offset = token * token_bytes;
       job.output = first_window.output + window * token_bytes;
-      const std::int64_t row = window * heads;
-      row_sum(job, {std::max<std::int64_t>(rows.begin - row, 0), std::min(rows.end - row, heads)}, columns);
+      row_sum(job, {part, tile.columns}, prefetcher);
     });
   });
 }

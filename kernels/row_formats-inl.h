@@ -22,10 +22,22 @@ HWY_INLINE hn::Vec<D> load_bytes(D tag, const std::byte* from) {
   return hn::LoadU(tag, reinterpret_cast<const hn::TFromD<D>*>(from));
 }
 
-template <class D>
-HWY_INLINE void store_bytes(hn::Vec<D> vector, D tag, std::byte* to) {
-  hn::StoreU(vector, tag, reinterpret_cast<hn::TFromD<D>*>(to));
-}
+// Takes consecutive vectors of output.
+struct Destination {
+  std::byte* next;
+  bool streams;  // past the cache, which needs `next` aligned
+
+  template <class Vector>
+  HWY_INLINE void put(Vector vector) {
+    auto* const to = reinterpret_cast<std::uint8_t*>(next);
+    if (streams) {
+      hn::Stream(hn::BitCast(kU8, vector), kU8, to);
+    } else {
+      hn::StoreU(hn::BitCast(kU8, vector), kU8, to);
+    }
+    next += sizeof vector;
+  }
+};
 
 HWY_INLINE Floats times(Floats values, F32 factor) { return {values.first * factor, values.second * factor}; }
 
@@ -36,9 +48,9 @@ struct Float32Rows {
   static HWY_INLINE Floats load(const std::byte* from, F32 weight) {
     return times({load_bytes(kF32, from), load_bytes(kF32, from + 4 * kLanes)}, weight);
   }
-  static HWY_INLINE void store(Floats sums, U32 /*away*/, std::byte* to) {
-    store_bytes(sums.first, kF32, to);
-    store_bytes(sums.second, kF32, to + 4 * kLanes);
+  static HWY_INLINE void store(Floats sums, U32 /*away*/, Destination& to) {
+    to.put(sums.first);
+    to.put(sums.second);
   }
 };
 
@@ -54,10 +66,9 @@ struct BFloat16Rows {
   static HWY_INLINE Floats load(const std::byte* from, F32 weight) {
     return times(split(load_bytes(kU16, from)), weight);
   }
-  static HWY_INLINE void store(Floats sums, U32 away, std::byte* to) {
-    const U32 pairs = hn::OrAnd(hn::ShiftRight<16>(round_to_bfloat16(sums.first, away)),
-                                round_to_bfloat16(sums.second, away), u32(0xFFFF0000));
-    store_bytes(hn::BitCast(kU16, pairs), kU16, to);
+  static HWY_INLINE void store(Floats sums, U32 away, Destination& to) {
+    to.put(hn::OrAnd(hn::ShiftRight<16>(round_to_bfloat16(sums.first, away)),
+                     round_to_bfloat16(sums.second, away), u32(0xFFFF0000)));
   }
 };
 
@@ -70,13 +81,12 @@ struct Float16Rows {
         {widen_float16(load_bytes(kHalfU16, from)), widen_float16(load_bytes(kHalfU16, from + kStep))},
         weight);
   }
-  static HWY_INLINE void store(Floats sums, U32 away, std::byte* to) {
+  static HWY_INLINE void store(Floats sums, U32 away, Destination& to) {
     // Setting float32's last bit moves a tie outwards, and no other value across one.
     const auto round = [&](F32 sum) HWY_ATTR {
       return round_to_float16(sum | hn::IfThenElseZero(hn::IsFinite(sum), float_of(away)));
     };
-    store_bytes(round(sums.first), kHalfU16, to);
-    store_bytes(round(sums.second), kHalfU16, to + kStep);
+    to.put(hn::Combine(kU16, round(sums.second), round(sums.first)));
   }
 };
 
@@ -88,10 +98,9 @@ struct Float8Rows {
   static HWY_INLINE Floats widen(U16 halves) {
     return {widen_float16(hn::LowerHalf(kHalfU16, halves)), widen_float16(hn::UpperHalf(kHalfU16, halves))};
   }
-  static HWY_INLINE void store(Floats sums, U32 away, std::byte* to) {
-    store_bytes(hn::ConcatOdd(kU16, hn::BitCast(kU16, round_to_bfloat16(sums.second, away)),
-                              hn::BitCast(kU16, round_to_bfloat16(sums.first, away))),
-                kU16, to);
+  static HWY_INLINE void store(Floats sums, U32 away, Destination& to) {
+    to.put(hn::ConcatOdd(kU16, hn::BitCast(kU16, round_to_bfloat16(sums.second, away)),
+                         hn::BitCast(kU16, round_to_bfloat16(sums.first, away))));
   }
 };
 
@@ -126,7 +135,7 @@ struct E2M1Rows : BFloat16Rows {
       };
       return {look_up(pairs), look_up(hn::ShiftRight<4>(pairs))};
     } else {
-      // Bits 6 to 13 of each value's bfloat16 code would do, but for zero; two bytes are simpler.
+      // Looks up the two bytes of each value's bfloat16 code.
       const U32 codes = (pairs | hn::ShiftLeft<12>(pairs)) & u32(0x000F000F);
       const U16 upper_bytes = hn::BitCast(
           kU16, hn::TableLookupBytes(hn::LoadDup128(kU8, kBFloat16Bytes<8>.data()), hn::BitCast(kU8, codes)));

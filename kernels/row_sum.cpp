@@ -10,6 +10,8 @@
 #define HWY_TARGET_INCLUDE "npuref/kernels/row_sum.cpp"
 #include <hwy/foreach_target.h>
 
+#include <hwy/cache_control.h>
+
 #include "npuref/kernels/row_formats-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -24,30 +26,47 @@ constexpr std::array<float, 256> kScaleValues = [] {
   return values;
 }();
 
+// Where steps that are summed together lie: along one row, or one in each of several narrow rows.
+enum class Direction { Along, Down };
+
 template <class Format>
 class RowSummer {
  public:
   explicit RowSummer(const RowSum& job)
-      : job_(job), away_(u32(job.rounding == Rounding::NearestAway ? 1 : 0)) {}
+      : job_(job),
+        away_(u32(job.rounding == Rounding::NearestAway ? 1 : 0)),
+        streams_(job.streams && job.width % kStep == 0 &&
+                 reinterpret_cast<std::uintptr_t>(job.output) % 64 == 0) {}
 
-  HWY_INLINE void sum_tile(Range rows, Range columns) const {
+  HWY_INLINE void sum_tile(Range rows, Range columns, Prefetcher& ahead) const {
     const std::byte* const tile_end = output_at(rows.end - 1, columns.end);
-    for (std::int64_t row = rows.begin; row < rows.end; ++row) {
+    std::int64_t row = rows.begin;
+    // A step that runs past its row writes rubbish into the next, which is computed afterwards.
+    const auto is_readable = [&](std::int64_t row, std::int64_t column) {
+      return input_at(row, column) + kStepBytes <= job_.readable_bytes;
+    };
+    const auto fits = [&](std::int64_t row, std::int64_t column) {
+      return is_readable(row, column) && tile_end - output_at(row, column) >= kOutputStepBytes;
+    };
+    if constexpr (Format::kBits >= 16) {
+      for (; job_.width <= kStep && row + kUnroll <= rows.end && fits(row + kUnroll - 1, 0); row += kUnroll) {
+        sum_steps<kUnroll, Direction::Down>(row, 0, {output_at(row, 0), streams_}, ahead);
+      }
+    }
+    for (; row < rows.end; ++row) {
       std::int64_t column = columns.begin;
       for (; column + kUnroll * kStep <= columns.end; column += kUnroll * kStep) {
-        sum_steps<kUnroll>(row, column, output_at(row, column));
+        sum_steps<kUnroll>(row, column, {output_at(row, column), streams_}, ahead);
       }
       for (; column < columns.end; column += kStep) {
-        // A step that runs past its row writes rubbish into the next, which is computed afterwards.
-        std::byte* const output = output_at(row, column);
-        const bool readable = input_at(row, column) + kStepBytes <= job_.readable_bytes;
-        if (HWY_LIKELY(readable && tile_end - output >= kOutputStepBytes)) {
-          sum_steps<1>(row, column, output);
+        if (HWY_LIKELY(fits(row, column))) {
+          sum_steps<1>(row, column, {output_at(row, column), streams_}, ahead);
         } else {
-          sum_last_step(row, column, std::min(kStep, columns.end - column), readable);
+          sum_last_step(row, column, std::min(kStep, columns.end - column), is_readable(row, column), ahead);
         }
       }
     }
+    if (streams_) hwy::FlushStream();
   }
 
  private:
@@ -72,8 +91,8 @@ class RowSummer {
   }
 
   // Reads only the first `copied_bytes` of each term's step, if that is not 0.
-  template <int kSteps>
-  HWY_INLINE void sum_steps(std::int64_t row, std::int64_t column, std::byte* output,
+  template <int kSteps, Direction kDirection = Direction::Along>
+  HWY_INLINE void sum_steps(std::int64_t row, std::int64_t column, Destination output, Prefetcher& ahead,
                             std::int64_t copied_bytes = 0) const {
     Floats sums[kSteps];
 #pragma GCC unroll 4
@@ -81,45 +100,54 @@ class RowSummer {
     const std::int64_t offset = input_at(row, column);
     std::int64_t index = row * job_.weight_row_stride;
     for (const std::byte* term : job_.terms) {
+      ahead.advance<kSteps * kStepBytes>();
       const std::byte* input = term + offset;
       HWY_ALIGN std::byte copy[kStepBytes] = {};
       if (copied_bytes != 0) input = static_cast<std::byte*>(std::memcpy(copy, input, copied_bytes));
 #pragma GCC unroll 4
       for (int step = 0; step < kSteps; ++step) {
-        const Floats product = Format::load(input + step * kStepBytes, weight(index, column, step));
+        const Floats product = kDirection == Direction::Along
+                                   ? Format::load(input + step * kStepBytes, weight(index, column, step))
+                                   : Format::load(input + step * job_.row_bytes,
+                                                  weight(index + step * job_.weight_row_stride, column, 0));
         sums[step] = {sums[step].first + product.first, sums[step].second + product.second};
       }
       index += job_.weight_term_stride;
     }
 #pragma GCC unroll 4
-    for (int step = 0; step < kSteps; ++step)
-      Format::store(sums[step], away_, output + step * kOutputStepBytes);
+    for (int step = 0; step < kSteps; ++step) {
+      Format::store(sums[step], away_, output);
+      if (kDirection == Direction::Down) output.next -= (kStep - job_.width) * Format::kOutputBytes;
+    }
   }
 
-  HWY_INLINE void sum_last_step(std::int64_t row, std::int64_t column, std::int64_t count,
-                                bool readable) const {
+  HWY_INLINE void sum_last_step(std::int64_t row, std::int64_t column, std::int64_t count, bool readable,
+                                Prefetcher& ahead) const {
     HWY_ALIGN std::byte output[kOutputStepBytes];
-    sum_steps<1>(row, column, output, readable ? 0 : (count * Format::kBits + 7) / 8);
+    sum_steps<1>(row, column, {output, false}, ahead, readable ? 0 : (count * Format::kBits + 7) / 8);
     std::memcpy(output_at(row, column), output, count * Format::kOutputBytes);
   }
 
   const RowSum job_;
   const U32 away_;
+  const bool streams_;
 };
 
 template <class Format>
-HWY_NOINLINE void sum_tile(const RowSum& job, Range rows, Range columns) {
-  RowSummer<Format>(job).sum_tile(rows, columns);
+HWY_NOINLINE void sum_tile(const RowSum& job, const Tile& tile, Prefetcher& ahead) {
+  Prefetcher local = ahead;
+  RowSummer<Format>(job).sum_tile(tile.rows, tile.columns, local);
+  ahead = local;
 }
 
-void row_sum(const RowSum& job, Range rows, Range columns) {
+void row_sum(const RowSum& job, const Tile& tile, Prefetcher& ahead) {
   switch (job.dtype) {
-    case DType::BFloat16: return sum_tile<BFloat16Rows>(job, rows, columns);
-    case DType::Float16: return sum_tile<Float16Rows>(job, rows, columns);
-    case DType::Float8E5M2: return sum_tile<E5M2Rows>(job, rows, columns);
-    case DType::Float8E4M3: return sum_tile<E4M3Rows>(job, rows, columns);
-    case DType::Float4E2M1: return sum_tile<E2M1Rows>(job, rows, columns);
-    default: return sum_tile<Float32Rows>(job, rows, columns);
+    case DType::BFloat16: return sum_tile<BFloat16Rows>(job, tile, ahead);
+    case DType::Float16: return sum_tile<Float16Rows>(job, tile, ahead);
+    case DType::Float8E5M2: return sum_tile<E5M2Rows>(job, tile, ahead);
+    case DType::Float8E4M3: return sum_tile<E4M3Rows>(job, tile, ahead);
+    case DType::Float4E2M1: return sum_tile<E2M1Rows>(job, tile, ahead);
+    default: return sum_tile<Float32Rows>(job, tile, ahead);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "npuref/core/float_format.h"
+#include "npuref/kernels/read_ahead.h"
 #include "npuref/kernels/tiles.h"
 
 namespace npuref::kernels {
@@ -20,8 +21,7 @@ struct RowSum {
   std::span<const std::byte* const> terms;
   std::int64_t offset = 0;  // row r of term k starts at terms[k] + offset + r * row_bytes
   std::int64_t row_bytes;
-  std::int64_t readable_bytes;      // from each of `terms`; a row's last vector reads on where it may
-  std::int64_t prefetch_bytes = 0;  // how far ahead each term will be read next
+  std::int64_t readable_bytes;  // from each of `terms`; a row's last vector reads on where it may
 
   // weight(r, k) is element r * weight_row_stride + k * weight_term_stride. FP8 and FP4 have `scales` in
   // place of `weights`: there, that element starts a row of E8M0 codes, one for every 32 columns.
@@ -32,10 +32,11 @@ struct RowSum {
 
   std::byte* output;
   std::int64_t width;
+  bool streams = false;  // the whole output exceeds_cache
 };
 
-// Computes a tile of for_each_tile's.
-using RowSumFunction = void (*)(const RowSum&, Range rows, Range columns);
+// Computes a tile of for_each_tile's, and advances `ahead` by the bytes that it reads.
+using RowSumFunction = void (*)(const RowSum&, const Tile&, Prefetcher& ahead);
 RowSumFunction choose_row_sum();
 
 // `count` terms that lie `stride` bytes apart.

@@ -41,19 +41,24 @@ void shard_weights(std::span<const float* const> lse, Range rows, float* merged,
     float* const first = weights + row;
     F32 largest = start;
     for (std::size_t shard = 0; shard < lse.size(); ++shard) {
+      __builtin_prefetch(lse[shard] + rows.end + row);  // for the next tile
       const F32 value = load_lse(lse[shard] + rows.begin + row, rows.size() - row);
       hn::StoreU(value, kF32, first + shard * stride);
       largest = hn::Max(largest, value);
     }
     F32 sum = has_running_state ? exp_of(start - largest) : hn::Zero(kF32);
     for (std::size_t shard = 0; shard < lse.size(); ++shard) {
-      sum = sum + exp_of(hn::LoadU(kF32, first + shard * stride) - largest);
+      const F32 share = exp_of(hn::LoadU(kF32, first + shard * stride) - largest);
+      hn::StoreU(share, kF32, first + shard * stride);
+      sum = sum + share;
     }
     const F32 total = hn::IfThenElse(hn::IsNaN(sum), sum, largest + hn::Log(kF32, sum));
     hn::StoreU(total, kF32, merged + row);
+    // Not 1 / sum: the weights are defined by the total as rounded.
+    const F32 factor = exp_of(largest - total);
     for (std::size_t shard = 0; shard < lse.size(); ++shard) {
       float* const weight = first + shard * stride;
-      hn::StoreU(exp_of(hn::LoadU(kF32, weight) - total), kF32, weight);
+      hn::StoreU(hn::LoadU(kF32, weight) * factor, kF32, weight);
     }
   }
 }

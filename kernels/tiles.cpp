@@ -6,23 +6,43 @@
 #include "npuref/core/shape.h"
 
 namespace npuref::kernels {
+namespace {
 
-void for_each_tile(std::int64_t rows, std::int64_t columns, std::int64_t cell_bytes,
-                   const std::function<void(Range, Range)>& body) {
-  constexpr std::int64_t kColumnStep = 128;
-  if (rows == 0) return;
-  const std::int64_t row_bytes = std::max<std::int64_t>(columns, 1) * cell_bytes;
-  if (row_bytes < 2 * kTaskBytes || columns <= kColumnStep) {
-    parallel_for(rows, ceil_div(kTaskBytes, row_bytes),
-                 [&](std::int64_t begin, std::int64_t end) { body({begin, end}, {0, columns}); });
-    return;
+// A tile and the next fit a core's own cache. Long runs read faster from memory, but data that is in cache
+// already is better shared out in small tiles.
+constexpr std::int64_t kCachedBytes = 8 << 20;
+constexpr std::int64_t kCachedTileBytes = 128 << 10;
+constexpr std::int64_t kStreamedTileBytes = 256 << 10;
+constexpr std::int64_t kLargestTileBytes = 1 << 20;
+constexpr std::int64_t kColumnStep = 128;
+
+}  // namespace
+
+void for_each_tile(const Grid& grid, const std::function<void(const Tile&, const Tile&)>& body) {
+  const std::int64_t row_bytes = std::max<std::int64_t>(grid.columns, 1) * grid.cell_bytes;
+  const bool reads_ahead = grid.rows > kCachedBytes / row_bytes;
+  const std::int64_t tile_bytes = reads_ahead ? kStreamedTileBytes : kCachedTileBytes;
+  std::int64_t height = std::max<std::int64_t>(tile_bytes / row_bytes, 1);
+  if (row_bytes <= kLargestTileBytes / grid.row_step)
+    height = ceil_div(height, grid.row_step) * grid.row_step;
+  std::int64_t width = grid.columns;
+  if (height == 1 && row_bytes >= tile_bytes * 3 / 2 && width > kColumnStep) {
+    width = ceil_div(ceil_div(width, ceil_div(row_bytes, tile_bytes)), kColumnStep) * kColumnStep;
   }
-  const std::int64_t width = ceil_div(columns, row_bytes / kTaskBytes * kColumnStep) * kColumnStep;
-  const std::int64_t parts = ceil_div(columns, width);
-  parallel_for(rows * parts, 1, [&](std::int64_t tile, std::int64_t /*end*/) {
-    const std::int64_t row = tile / parts;
-    const std::int64_t column = tile % parts * width;
-    body({row, row + 1}, {column, std::min(column + width, columns)});
+
+  const std::int64_t across = width == grid.columns ? 1 : ceil_div(grid.columns, width);
+  const std::int64_t count = ceil_div(grid.rows, height) * across;
+
+  const auto tile = [&](std::int64_t index) {
+    const std::int64_t row = index / across * height;
+    const std::int64_t column = index % across * width;
+    return Tile{{row, std::min(row + height, grid.rows)}, {column, std::min(column + width, grid.columns)}};
+  };
+  const bool is_shared = grid.rows > grid.least_shared_bytes / row_bytes;
+  parallel_for(count, is_shared ? 1 : count, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t index = begin; index < end; ++index) {
+      body(tile(index), reads_ahead && index + 1 < count ? tile(index + 1) : Tile{});
+    }
   });
 }
 

@@ -6,18 +6,34 @@
 namespace npuref::kernels {
 
 struct Range {
-  std::int64_t begin;
-  std::int64_t end;
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
 
   std::int64_t size() const { return end - begin; }
 };
 
-// Memory traffic that is worth handing to another thread.
-inline constexpr std::int64_t kTaskBytes = 128 << 10;
+struct Tile {
+  Range rows;
+  Range columns;
 
-// Covers a grid with tiles, in parallel, given the traffic of one cell. A tile is some whole rows or, where
-// rows are long, part of one that starts at a multiple of 128 columns.
-void for_each_tile(std::int64_t rows, std::int64_t columns, std::int64_t cell_bytes,
-                   const std::function<void(Range rows, Range columns)>& body);
+  std::int64_t cells() const { return rows.size() * columns.size(); }
+};
+
+struct Grid {
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t cell_bytes;    // the memory traffic of one cell
+  std::int64_t row_step = 1;  // tiles of whole rows have a multiple of this many, where that fits the cache
+  // Less traffic than this takes under about 15 microseconds, and is quicker left to one thread.
+  std::int64_t least_shared_bytes = 768 << 10;
+};
+
+// Covers the grid with tiles, in parallel. A tile is some whole rows or, where rows are long, part of one
+// that starts at a multiple of 128 columns. `next` is the tile to read ahead; it has no cells at the grid's
+// end, or if the grid is small enough to be in cache already.
+void for_each_tile(const Grid& grid, const std::function<void(const Tile& tile, const Tile& next)>& body);
+
+// Whether an output is so large that stores had better bypass the cache, which saves reading it first.
+constexpr bool exceeds_cache(std::int64_t bytes) { return bytes >= 16 << 20; }
 
 }  // namespace npuref::kernels

@@ -1,0 +1,142 @@
+// What the properties cannot reach: calls large enough to be shared between threads, and odd hosts.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cfenv>
+#include <cstring>
+#include <thread>
+
+#include "npuref/bench/workloads.h"
+#include "npuref/core/convert.h"
+#include "npuref/core/error.h"
+#include "npuref/core/parallel.h"
+#include "npuref/kernels/test_support.h"
+#include "npuref/verify/judge.h"
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
+namespace npuref::kernels {
+namespace {
+
+using enum DType;
+using bench::Combine, bench::Compress, bench::Mhc, bench::Quant, bench::Update;
+
+class Kernel : public testing::TestWithParam<bench::Workload> {
+ protected:
+  void TearDown() override { set_num_threads(0); }
+
+  Call call_ = bench::make_call(GetParam());
+};
+
+// A copy that ends where readable memory does.
+Tensor before_unmapped_page(const Tensor& tensor) {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  const std::size_t size = tensor.bytes().size();
+  const std::size_t usable = (size / page + 1) * page;
+  auto* const start = static_cast<std::byte*>(
+      mmap(nullptr, usable + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  mprotect(start + usable, page, PROT_NONE);
+  return Tensor::view(tensor.dtype(), tensor.shape(),
+                      std::memcpy(start + usable - size, tensor.bytes().data(), size),
+                      std::shared_ptr<void>(start, [=](void* memory) { munmap(memory, usable + page); }));
+}
+
+TEST_P(Kernel, IsRightAndReadsNothingPastItsInputs) {
+  NamedTensors inputs = call_.named_inputs();
+  for (NamedTensor& input : inputs) input.tensor = before_unmapped_page(input.tensor);
+  call_.bind_inputs(inputs);
+  on_every_target([&] {
+    const verify::Judgement judgement = verify::judge(call_, run(call_));
+    EXPECT_TRUE(judgement.passed()) << judgement.summary();
+  });
+}
+
+TEST_P(Kernel, GivesTheSameBitsOnAnyNumberOfThreads) {
+  set_num_threads(1);
+  const NamedTensors expected = run(call_);
+  for (const int threads : {2, 7}) {
+    set_num_threads(threads);
+    expect_same_bytes(run(call_), expected);
+  }
+}
+
+const bench::Workload kWorkloads[] = {
+    Compress{.sequences = 3, .length = 200, .heads = 3, .width = 200},
+    Compress{.sequences = 2, .length = 40, .heads = 2, .width = 9001, .dtype = Float16},
+    Compress{.sequences = 70, .length = 130, .heads = 1, .width = 16},
+    Compress{.sequences = 2, .length = 300, .heads = 67, .width = 7, .block = 50, .stride = 9},
+    Combine{.tokens = 2, .hidden = 40001},
+    Combine{.tokens = 900, .experts = 2, .hidden = 77, .dtype = Float16},
+    Combine{.tokens = 3, .experts = 20, .hidden = 15001, .dtype = Float8E4M3},
+    Combine{.tokens = 300, .experts = 0, .hidden = 421, .dtype = Float8E5M2},
+    Combine{.tokens = 2, .experts = 40, .hidden = 17001, .dtype = Float4E2M1},
+    Quant{.shape = {301, 999}, .dst_type = Float4E2M1},
+    Quant{.shape = {3, 33, 5001}, .axis = 1, .dtype = Float32, .dst_type = Float4E1M2},
+    Quant{.shape = {41, 2001, 3}, .axis = 1, .dtype = Float16},
+    Update{.rows = 1001, .width = 72, .shards = 3},
+    Update{.rows = 9001, .width = 5, .shards = 2, .dtype = Float16},
+    Update{.rows = 2, .width = 9001, .shards = 19, .dtype = Float32},
+    Mhc{.tokens = 1, .width = 2570, .gamma = true},
+    Mhc{.tokens = 11, .streams = 6, .width = 700, .dtype = Float16, .gamma = true, .hf32 = true},
+    Mhc{.tokens = 531, .streams = 5, .width = 67},
+    Mhc{.tokens = 150, .width = 528, .residual = false},
+};
+
+INSTANTIATE_TEST_SUITE_P(, Kernel, testing::ValuesIn(kWorkloads), [](const auto& test) {
+  return std::string(bench::operator_name(test.param)) + std::to_string(test.index);
+});
+
+TEST(MhcPre, ATokenGivesTheSameBitsInAnyBatch) {
+  const Call batch = bench::make_call(Mhc{.tokens = 203, .width = 650, .gamma = true});
+  const Tensor& x = batch.input("x");
+  on_every_target([&] {
+    const NamedTensors all = run(batch);
+    for (const std::int64_t count : {1, 2, 7, 40}) {
+      Call first = batch;
+      first.set_input("x", Tensor::view(x.dtype(), {count, 4, 650}, x.bytes().data()));
+      for (const auto& [name, part] : run(first)) {
+        const Tensor expected =
+            Tensor::view(part.dtype(), part.shape(), find_tensor(all, name)->bytes().data());
+        EXPECT_TRUE(identical(part, expected)) << name << " of " << count << " tokens";
+      }
+    }
+  });
+}
+
+void flush_subnormals_and_round_down() {
+  std::fesetround(FE_DOWNWARD);
+#if defined(__x86_64__)
+  _mm_setcsr(_mm_getcsr() | 0x8040);
+#else
+  std::fenv_t environment;
+  std::fegetenv(&environment);
+  environment.__fpcr |= 1U << 24;
+  std::fesetenv(&environment);
+#endif
+}
+
+TEST(Kernels, IgnoreAndKeepTheCallersFloatingPointModes) {
+  for (const bench::Workload& workload : kWorkloads) {
+    Call call = bench::make_call(workload);
+    for (NamedTensor& input : call.named_inputs()) {
+      if (input.tensor.dtype() != BFloat16 || input.name == "weight") continue;
+      for (std::uint16_t& code : input.tensor.as_mutable<std::uint16_t>()) code &= 0x80FF;
+    }
+    const NamedTensors expected = run(call);
+    // A new thread has new OpenMP workers, which inherit its modes.
+    std::thread([&] {
+      flush_subnormals_and_round_down();
+      expect_same_bytes(run(call), expected);
+      EXPECT_EQ(std::fegetround(), FE_DOWNWARD);
+    }).join();
+  }
+}
+
+TEST(ScopedTarget, RefusesATargetThatIsNotThere) {
+  EXPECT_THROW(ScopedTarget{vector_targets().size()}, Error);
+}
+
+}  // namespace
+}  // namespace npuref::kernels
