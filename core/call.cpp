@@ -150,6 +150,14 @@ std::string member_name(const InputSpec& input, std::size_t index) {
   return input.arity == Arity::List ? fmt::format("{}.{}", input.name, index) : std::string(input.name);
 }
 
+std::int64_t input_elements(const Call& call) {
+  std::int64_t count = 0;
+  for (std::size_t position = 0; position < call.signature().inputs.size(); ++position) {
+    for (const Tensor& tensor : call.list(position)) count += tensor.size();
+  }
+  return count;
+}
+
 std::vector<std::string> to_arguments(const Call& call) {
   const Signature& signature = call.signature();
   std::vector<std::string> words;

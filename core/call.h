@@ -75,6 +75,9 @@ std::size_t output_position(const Signature& signature, std::string_view name);
 // "go.3" for a list's member, else the input's own name.
 std::string member_name(const InputSpec& input, std::size_t index);
 
+// Of all inputs together, whose dims must be known.
+std::int64_t input_elements(const Call& call);
+
 // The call as NAME=VALUE words for `npuref infer`: input types, the values that shape outputs, and
 // attributes.
 std::vector<std::string> to_arguments(const Call& call);

@@ -46,12 +46,6 @@ std::string identity(const verify::Recipe& recipe) {
                      recipe.data_seed);
 }
 
-std::int64_t input_elements(const Call& call) {
-  std::int64_t count = 0;
-  for (const NamedTensor& input : call.named_inputs()) count += input.tensor.size();
-  return count;
-}
-
 class PortCheck {
  public:
   PortCheck(const Operator& op, const Port& port, const PortOptions& options)

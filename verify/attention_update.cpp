@@ -8,17 +8,19 @@ namespace {
 
 void draw(Choices& choices, const Envelope& envelope, Call& call) {
   Dims dims(choices, envelope);
+  const std::int64_t surplus = dims.draw_surplus_rows();
   const DType dtype = choices.pick({DType::Float32, DType::Float16, DType::BFloat16});
   const bool production = envelope.size == Size::Large;
   const std::int64_t most = envelope.soc == Soc::Ascend950 || production ? 16
                             : envelope.size == Size::Tiny                ? 18
                             : dims.on_chip()                             ? 128
                                                                          : 130;
-  const std::int64_t shards = dims.spend(draw_extent(choices, 1, most));
+  const std::int64_t shards = dims.spend(draw_extent(choices, 1, surplus > 0 ? 3 : most));
   const std::int64_t width =
       production ? dims.spend(choices.pick({128, 512})) : dims.draw_or_zero(72, 512, 8);
   const bool no_rows = choices.one_in(32) && !production;
-  const std::int64_t rows = production ? dims.left() - choices.below(64) : dims.draw(1, 24, kWrap32 - 1);
+  const std::int64_t rows =
+      production ? dims.left() - choices.below(64) : surplus + dims.draw(1, 24, kWrap32 - 1);
   call.list("lse").assign(shards, Tensor::placeholder(DType::Float32, {no_rows ? 0 : rows}));
   call.list("go").assign(shards, Tensor::placeholder(dtype, {no_rows ? 0 : rows, width}));
   call.set_attribute("update_type", choices.between(0, 1)).set_attribute("sp", shards);
@@ -45,8 +47,8 @@ RowKind draw_row_kind(Pattern pattern, Random& random) {
     case Pattern::Ties: return {any_of({0, -1e30, -1e30, 1e30, -1e38, -FLT_MAX}), any_of({0, 1})};
     case Pattern::Sparse: return {10, 2, static_cast<int>(any_of({1, 4, 7})), infinity};
     case Pattern::Wide: return {any_of({0, 40}), any_of({8, 40})};
-    // Beyond where exp overflows, unless the maximum is taken off first.
-    case Pattern::Huge: return {any_of({100, 1000, -120, -1000}), any_of({1, 60})};
+    // Beyond where exp overflows, unless the maximum is taken off first; only beside a sentinel can the output.
+    case Pattern::Huge: return {any_of({100, 1000, -120, -1000, -1e30}), any_of({1, 60})};
     case Pattern::Special:
       return {5, 2, static_cast<int>(any_of({0, 1, 4, 8})), any_of({infinity, infinity, -1e30, NAN})};
     case Pattern::Codes: return {0, 1, static_cast<int>(any_of({2, 8})), infinity};
@@ -56,7 +58,7 @@ RowKind draw_row_kind(Pattern pattern, Random& random) {
 
 void fill(Pattern pattern, Random& random, Call& call) {
   std::vector<RowKind> kinds(call.input("lse").size());
-  for (RowKind& kind : kinds) kind = draw_row_kind(pattern, random);
+  for (RowKind& kind : kinds) kind = draw_row_kind(pattern_of_part(pattern, random), random);
   for (Tensor& lse : call.list("lse")) {
     lse = generate(lse, [&](std::int64_t row) {
       const RowKind& kind = kinds[row];
@@ -98,6 +100,8 @@ std::vector<EdgeClass> edges() {
       {"one row", [](R r) { return dim_of(r, "go", 0) == 1; }},
       {"row tail", [](R r) { return dim_of(r, "go", 0) > 8 && dim_of(r, "go", 0) % 8 != 0; }},
       {"over 256 rows", [](R r) { return dim_of(r, "go", 0) > 256; }},
+      {"over 65536 rows", [](R r) { return dim_of(r, "go", 0) > 65536; }},
+      {"long vector tail", [](R r) { return dim_of(r, "go", 1) > 128 && dim_of(r, "go", 1) % 64 != 0; }},
       {"head size 0", [](R r) { return dim_of(r, "go", 1) == 0; }},
       {"head size 512 or more", [](R r) { return dim_of(r, "go", 1) >= 512; }},
       {"vector tail", [](R r) { return dim_of(r, "go", 1) > 16 && dim_of(r, "go", 1) % 16 != 0; }},

@@ -15,13 +15,14 @@ constexpr std::int32_t kLastLayer = std::numeric_limits<std::int32_t>::max();
 
 void draw(Choices& choices, const Envelope& envelope, Call& call) {
   Dims dims(choices, envelope);
+  const std::int64_t surplus = dims.draw_surplus_rows();
   const bool production = envelope.size == Size::Large;
   const std::int64_t token_dtype = choices.between(0, envelope.soc == Soc::Ascend910B ? 1 : 4);
   const std::int64_t batches = dims.spend(choices.between(1, 3));
   const std::int64_t experts = production ? choices.pick({8, 6}) : dims.draw_or_zero(9, 64);
   dims.spend(experts == 1 ? 2 : 1);
   const std::int64_t hidden = production ? choices.pick({7168, 4096}) : dims.draw(1, 140, 65536);
-  const std::int64_t rows = production ? choices.pick({32, 256}) : dims.draw_or_zero(6);
+  const std::int64_t rows = production ? choices.pick({32, 256}) : surplus + dims.draw_or_zero(6);
   const bool scheduled = choices.one_in(2);
   call.set_attribute("hidden_size", hidden).set_attribute("token_dtype", token_dtype);
   call.set_attribute("need_schedule", scheduled ? 1 : 0);
@@ -179,6 +180,7 @@ std::vector<EdgeClass> edges() {
       {"no rows", [](R r) { return dim_of(r, "token_data", 1) == 0; }},
       {"several rows", [](R r) { return dim_of(r, "token_data", 1) > 1; }},
       {"over 64 rows", [](R r) { return dim_of(r, "token_data", 1) > 64; }},
+      {"over 65536 rows", [](R r) { return dim_of(r, "token_data", 1) > 65536; }},
       {"shared expert alone", [](R r) { return dim_of(r, "token_data", 2) == 1; }},
       {"one routed expert", [](R r) { return dim_of(r, "token_data", 2) == 2; }},
       {"4 routed experts or more", [](R r) { return dim_of(r, "token_data", 2) > 4; }},

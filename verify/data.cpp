@@ -38,6 +38,12 @@ double bell(Random& random) {
   return (part(0) + part(1) + part(2) - 3) * (bits % 61 == 0 ? 3.1 : 0.93);
 }
 
+Pattern pattern_of_part(Pattern whole, Random& random) {
+  if (whole <= Pattern::Normal || random.below(2) == 0) return whole;
+  constexpr auto kFirstHard = static_cast<std::uint32_t>(Pattern::Cancelling);
+  return static_cast<Pattern>(kFirstHard + random.below(kPatternNames.size() - kFirstHard));
+}
+
 double draw_value(Pattern pattern, Random& random, ExponentRange range) {
   switch (pattern) {
     case Pattern::Ones: return 1;

@@ -42,6 +42,11 @@ ExponentRange full_range(DType dtype);
 // About normal, with deviation 1. It calls no maths library, whose last bits differ between platforms.
 double bell(Random& random);
 
+// The pattern for one of a case's independent parts, such as a row or a block. Past Normal, half of the parts
+// take any of the harder patterns: a fault that needs a rare shape and one kind of data is then met far more
+// often.
+Pattern pattern_of_part(Pattern whole, Random& random);
+
 // One value of the pattern. Cancelling and Ties depend on the operator, which arranges these values further.
 double draw_value(Pattern pattern, Random& random, ExponentRange range);
 

@@ -53,6 +53,11 @@ std::int64_t Dims::draw_or_zero(std::int64_t tiny_high, std::int64_t chip_high, 
   return zero ? 0 : extent;
 }
 
+std::int64_t Dims::draw_surplus_rows(std::int64_t most) {
+  if (envelope_.size != Size::Medium || !choices_.one_in(24)) return 0;
+  return spend(std::min<std::int64_t>(choices_.pick({1 << 12, 1 << 16}), most));
+}
+
 std::int64_t Dims::spend(std::int64_t extent) {
   left_ = std::max<std::int64_t>(left_ / std::max<std::int64_t>(extent, 1), 1);
   return extent;

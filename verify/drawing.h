@@ -30,6 +30,10 @@ class Dims {
   // Counts a dim that was chosen otherwise.
   std::int64_t spend(std::int64_t extent);
 
+  // Mostly 0. Now and then, in a medium case, rows to add so as to pass the 12-bit or 16-bit counters of a
+  // chip's copy instructions; the other dims then stay small. Draw it first.
+  std::int64_t draw_surplus_rows(std::int64_t most = 1 << 16);
+
   std::int64_t left() const { return left_; }
   bool on_chip() const { return envelope_.soc != Soc::Any; }
 

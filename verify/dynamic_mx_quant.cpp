@@ -15,7 +15,7 @@ void draw_attributes(Choices& choices, bool on_chip, Call& call) {
   const bool fp8 = bit_width(dst) == 8;
   const char* const mode = choices.pick({"rint", "round", "floor"});
   const std::int64_t algorithm = !choices.one_in(2) ? 0 : fp8 ? 1 : dst == DType::Float4E2M1 ? 2 : 0;
-  float range = choices.pick({0.0F, 6.0F, 7.0F, 7.0F, 12.0F, 10.0F, 6.5F, 9.3F});
+  float range = choices.pick({0.0F, 6.0F, 7.0F, 7.0F, 12.0F, 10.0F, 6.1F, 9.3F});
   if (choices.one_in(8) && !on_chip) range = choices.pick({1.0F, 1e-30F, 1e30F, 1e-44F});
   // Other algorithms must ignore it.
   if (!choices.one_in(8) && algorithm != 2) range = 0;
@@ -98,10 +98,13 @@ class BlockData {
   double element(std::int64_t block, std::int64_t position, std::int64_t block_length) {
     Random shared(seed_ + block);
     const bool is_largest = shared.below(block_length) == position;
+    // Most faults in a scale rule show only on a maximum at a boundary.
+const bool at_boundary = pattern_ > Pattern::Normal && shared.below(5) == 0;
+const Pattern pattern = at_boundary ? Pattern::Cancelling : pattern_of_part(pattern_, shared);
     const std::uint32_t kind = shared.below(16);
-    if (kind == 0 && pattern_ != Pattern::Ones) return random_.below(2) == 0 ? 0.0 : -0.0;
+    if (kind == 0 && pattern != Pattern::Ones) return random_.below(2) == 0 ? 0.0 : -0.0;
     const double sign = random_.below(2) == 0 ? 1 : -1;
-    switch (pattern_) {
+    switch (pattern) {
       case Pattern::Ties:
         return sign * scaled(is_largest ? target_.max() : tie(), -8 + static_cast<int>(shared.below(8)));
       case Pattern::Cancelling: {
@@ -116,11 +119,11 @@ class BlockData {
       // Next to a huge maximum, the quotient of a tiny element underflows.
       case Pattern::Huge:
         if (is_largest && kind < 4) return sign * source_.max();
-        return draw_value(is_largest || kind < 10 ? pattern_ : Pattern::Codes, random_, range_);
+        return draw_value(is_largest || kind < 10 ? pattern : Pattern::Codes, random_, range_);
       case Pattern::Special:
         if (is_largest && kind < 7) return kind < 4 ? NAN : sign * INFINITY;
         return bell(random_);
-      default: return draw_value(pattern_, random_, range_);
+      default: return draw_value(pattern, random_, range_);
     }
   }
 
@@ -143,7 +146,12 @@ class BlockData {
     const std::array significands = {1.0,  1.0,  1.5,           1.5 + 0x1p-8, 1.5 + 0x1p-7,
                                      1.75, 1.75, 1.75 + 0x1p-8, 2 - 0x1p-8,   dst_type_max_ / 8};
     const double significand = significands[shared.below(significands.size())];
-    const double value = significand * power_of_two(-10 + static_cast<int>(shared.below(24)));
+    // Scale codes near 0, where blocks are flushed, and the top of the range have rules of their own.
+    const int lowest_code = std::ilogb(target_.max()) - 129 + static_cast<int>(shared.below(4));
+    const int ordinary = -10 + static_cast<int>(shared.below(24));
+    const std::array exponents = {ordinary, ordinary, ordinary,
+                                  lowest_code < range_.low ? ordinary : lowest_code, range_.high};
+    const double value = significand * power_of_two(exponents[shared.below(exponents.size())]);
     return source_.decode(source_.encode(value) + shared.below(5) - 2);
   }
 
@@ -185,7 +193,7 @@ char rule_of(const Recipe& r) {
 
 // Rule C narrows the maximum by dtype and layout, which shows only on maxima at a boundary.
 bool tests_narrowing(const Recipe& r, DType dtype) {
-  return rule_of(r) == 'C' && r.pattern == Pattern::Cancelling && r.call.input("x").dtype() == dtype;
+  return rule_of(r) == 'C' && r.pattern > Pattern::Normal && r.call.input("x").dtype() == dtype;
 }
 
 std::vector<EdgeClass> edges() {
@@ -208,6 +216,8 @@ std::vector<EdgeClass> edges() {
       {"rule C with range 7", [](R r) { return rule_of(r) == 'C' && r.call.real("dst_type_max") == 7; }},
       {"rule C narrowing float32", [](R r) { return tests_narrowing(r, DType::Float32); }},
       {"rule C narrowing float16", [](R r) { return tests_narrowing(r, DType::Float16); }},
+      {"rule C on a short float16 axis",
+       [](R r) { return tests_narrowing(r, DType::Float16) && is_short(r) && inner_of(r.call) >= 16 && inner_of(r.call) <= 128; }},
       {"max_low_bound", [](R r) { return r.call.real("max_low_bound") > 0; }},
       {"last axis", on_last_axis},
       {"other axis", [](R r) { return !on_last_axis(r); }},
@@ -219,10 +229,12 @@ std::vector<EdgeClass> edges() {
       {"odd block count", [](R r) { return blocks_of(r) > 1 && blocks_of(r) % 2 == 1; }},
       {"even block count", [](R r) { return blocks_of(r) > 0 && blocks_of(r) % 2 == 0; }},
       {"over 64 blocks", [](R r) { return blocks_of(r) > 64; }},
+      {"over 4096 lines", [](R r) { return r.call.input("x").size() / 4096 > length_of(r); }},
       {"partial last block",
        [](R r) { return blocks_of(r) > 1 && length_of(r) % r.call.integer("blocksize") != 0; }},
       {"blocksize over 32", [](R r) { return r.call.integer("blocksize") > 32; }},
-      {"blocksize 1024", [](R r) { return r.call.integer("blocksize") == 1024; }},
+      {"blocksize not a power of two", [](R r) { return !std::has_single_bit<std::uint64_t>(r.call.integer("blocksize")) && blocks_of(r) > 1; }},
+{"blocksize 1024", [](R r) { return r.call.integer("blocksize") == 1024; }},
       {"blocksize off 32", [](R r) { return r.call.integer("blocksize") % 32 != 0; }},
       {"blocksize past 32 bits", [](R r) { return r.call.integer("blocksize") >= kWrap32; }},
       {"FP4 with an odd last dim",

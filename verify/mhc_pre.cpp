@@ -24,6 +24,7 @@ Form form_of(const Call& call) {
 
 void draw(Choices& choices, const Envelope& envelope, Call& call) {
   Dims dims(choices, envelope);
+  const std::int64_t surplus = dims.draw_surplus_rows(envelope.soc == Soc::Ascend910B ? 1024 : 4096);
   const Soc soc = envelope.soc;
   const bool production = envelope.size == Size::Large;
   const DType dtype = choices.pick({DType::BFloat16, DType::Float16});
@@ -38,7 +39,7 @@ void draw(Choices& choices, const Envelope& envelope, Call& call) {
   const bool a3 = soc == Soc::Ascend910B;
   const std::int64_t width = production ? choices.pick({2560, 4096, 7168})
                                         : dims.draw(1, a3 ? 256 : 48, a3 ? 100000 : 16384, a3 ? 128 : 16);
-  const std::int64_t tokens = production ? choices.pick({1, 33, 1024}) : dims.draw_or_zero(9, 1024);
+  const std::int64_t tokens = production ? choices.pick({1, 33, 1024}) : surplus + dims.draw_or_zero(9, 1024);
   Shape shape = {tokens, n, width};
   if (choices.one_in(2)) shape.insert(shape.begin() + choices.below(2), choices.between(1, 2));
   set_type(call, "x", dtype, shape);
@@ -146,6 +147,8 @@ std::vector<EdgeClass> edges() {
       {"no tokens", [](R r) { return tokens_of(r) == 0; }},
       {"one token", [](R r) { return tokens_of(r) == 1; }},
       {"over 64 tokens", [](R r) { return tokens_of(r) > 64; }},
+      {"over 1024 tokens", [](R r) { return tokens_of(r) > 1024; }},
+      {"long vector tail", [](R r) { return dim_of(r, "x", -1) > 1024 && dim_of(r, "x", -1) % 128 != 0; }},
       {"vector tail", [](R r) { return dim_of(r, "x", -1) > 32 && dim_of(r, "x", -1) % 32 != 0; }},
       {"width 16384 or more", [](R r) { return dim_of(r, "x", -1) >= 16384; }},
   };

@@ -33,7 +33,7 @@ Lengths draw_lengths(Choices& choices, const Envelope& envelope, std::int64_t bl
     const std::int64_t longer =
         block + draw_extent(choices, 0, std::max(step * windows / std::ssize(lengths), 2 * step));
     length = choices.pick<std::int64_t>(
-        {block, 0, 1, block - 1, block + 1, block + step - 1, block + step, longer, longer, longer});
+        {block, 0, 1, block - 1, block + 1, block + step - 1, block + step, longer, longer, longer, longer + block});
   }
   if (on_chip && *std::max_element(lengths.begin(), lengths.end()) < block) lengths.push_back(block);
   return lengths;
@@ -41,6 +41,7 @@ Lengths draw_lengths(Choices& choices, const Envelope& envelope, std::int64_t bl
 
 void draw(Choices& choices, const Envelope& envelope, Call& call) {
   Dims dims(choices, envelope);
+  const std::int64_t surplus = dims.draw_surplus_rows();
   const DType dtype = choices.pick({DType::Float16, DType::BFloat16});
   const bool production = envelope.size == Size::Large;
   const std::int64_t block = production ? 32 : dims.draw(1, dims.on_chip() ? 48 : 20, 128, 16);
@@ -48,15 +49,16 @@ void draw(Choices& choices, const Envelope& envelope, Call& call) {
   const std::int64_t heads = production ? 4 : dims.draw_or_zero(5, 128);
   std::int64_t stride = 16;
   if (dims.on_chip()) {
-    stride *= choices.between(1, block / 16);
+    stride *= draw_extent(choices, 1, block / 16);
   } else if (!production) {
     stride = draw_extent(choices, 1, block + 4);
     if (choices.one_in(16)) stride = choices.pick({kWrap32, kWrap32 + 1, kInt64Max});
     call.set_attribute("actSeqLenType", choices.between(0, 1));
   }
-  const Lengths lengths =
-      production ? Lengths{choices.between(8192, 32768), 31, choices.between(1, 8192)}
-                 : draw_lengths(choices, envelope, block, stride, std::min(dims.left(), kWrap32 * 4));
+  Lengths lengths = production
+                        ? Lengths{choices.between(8192, 32768), 31, choices.between(1, 8192)}
+                        : draw_lengths(choices, envelope, block, stride, std::min(dims.left(), kWrap32 * 4));
+  if (!lengths.empty()) lengths.front() += surplus;
   call.set_attribute("compressBlockSize", block).set_attribute("compressStride", stride);
   set_type(call, "input", dtype,
            {std::accumulate(lengths.begin(), lengths.end(), std::int64_t{0}), heads, width});
@@ -140,6 +142,11 @@ std::vector<EdgeClass> edges() {
       {"length window + 1", [](R r) { return any_length(r, [&](auto n) { return n == block_of(r) + 1; }); }},
       {"over 64 windows",
        [](R r) { return any_length(r, [&](auto n) { return (n - block_of(r)) / stride_of(r) >= 64; }); }},
+      {"over 65536 tokens", [](R r) { return dim_of(r, "input", 0) > 65536; }},
+      {"a token in over 4 windows",
+       [](R r) {
+         return block_of(r) / stride_of(r) > 4 && any_length(r, [&](auto n) { return n >= 2 * block_of(r); });
+       }},
       {"no window", [](R r) { return !any_length(r, [&](auto n) { return n >= block_of(r); }); }},
       {"overlapping windows", [](R r) { return stride_of(r) < block_of(r); }},
       {"adjacent windows", [](R r) { return stride_of(r) == block_of(r); }},
@@ -152,6 +159,8 @@ std::vector<EdgeClass> edges() {
       {"128 heads or more", [](R r) { return dim_of(r, "input", 1) >= 128; }},
       {"head size 256 or more", [](R r) { return dim_of(r, "input", 2) >= 256; }},
       {"vector tail", [](R r) { return dim_of(r, "input", 2) > 32 && dim_of(r, "input", 2) % 32 != 0; }},
+      {"long vector tail",
+       [](R r) { return dim_of(r, "input", 2) > 128 && dim_of(r, "input", 2) % 64 != 0; }},
       {"zero dim", [](R r) { return dim_of(r, "input", 1) == 0 || dim_of(r, "input", 2) == 0; }},
   };
 }
