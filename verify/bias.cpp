@@ -63,6 +63,8 @@ bool Samples::follow_rival() const {
   double gaps = 0;
   double squared_gaps = 0;
   double misses = 0;
+  double sizes = 0;
+  double gaps_along_sizes = 0;
   for (const Sample& sample : samples_) {
     if (!sample.is_usable() || sample.rival == sample.value) continue;
     // Gaps that are equal but for sign and scale stem from the same roundings.
@@ -72,10 +74,15 @@ bool Samples::follow_rival() const {
     const double gap = std::pow((sample.rival - sample.value) / sample.bound, 2);
     gaps += gap;
     squared_gaps += gap * gap;
+    sizes += std::pow(sample.value / sample.bound, 2);
+    gaps_along_sizes += (sample.rival - sample.value) / sample.bound * (sample.value / sample.bound);
     misses += std::pow((sample.rival - sample.actual) / sample.bound, 2);
   }
   const bool spread_over_many = seen.count() >= 12 && gaps * gaps >= 4 * squared_gaps;
-  return spread_over_many && misses < gaps / 16;
+  // A float32 sum of a few repeated values drifts by a common ratio, which can match the rival's by chance.
+  // So only the part of the gaps that no common ratio explains is evidence.
+  const double scatter = gaps - gaps_along_sizes * gaps_along_sizes / sizes;
+  return spread_over_many && misses < scatter / 16;
 }
 
 }  // namespace npuref::verify

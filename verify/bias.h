@@ -21,7 +21,7 @@ class Samples {
 
   // Whether nearly all are the true value rounded toward zero, over several rows of `row_length` elements.
   bool are_truncated(const FloatFormat& format, std::int64_t row_length) const;
-  // Whether they are at least four times closer to the rival than the true values are.
+  // Whether they are at least four times closer to the rival than any multiple of the true values is.
   bool follow_rival() const;
 
  private:
