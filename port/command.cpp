@@ -5,6 +5,7 @@
 
 #include <iostream>
 #include <memory>
+#include <sstream>
 
 #include "npuref/io/case_file.h"
 #include "npuref/io/text.h"
@@ -133,12 +134,10 @@ class Runner {
 
   [[noreturn]] void fail(std::string property, std::string message) const {
     verify::Finding finding{.property = std::move(property), .message = std::move(message)};
-    const std::string_view end =
-        io::trim(std::string_view(log_).substr(log_.size() - std::min(log_.size(), kLogBytes)));
-    const auto lines = io::split(end, '\n');
-    for (std::size_t i = lines.size() - std::min(lines.size(), kLogLines); i < lines.size() && !end.empty();
-         ++i) {
-      finding.details.push_back(fmt::format("| {}", lines[i]));
+    std::istringstream end(log_.substr(log_.size() - std::min(log_.size(), kLogBytes)));
+    for (std::string line; std::getline(end, line);) {
+      if (finding.details.size() == kLogLines) finding.details.erase(finding.details.begin());
+      finding.details.push_back("| " + line.substr(0, line.find_last_not_of('\r') + 1));
     }
     throw PortFailure(std::move(finding));
   }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <set>
 
 #include "npuref/core/float_format.h"
 #include "npuref/verify/choices.h"
@@ -24,28 +25,28 @@ std::int64_t cell_start(std::int64_t cell, std::int64_t cells, std::int64_t size
   return ceil_div(cell * size, cells);
 }
 
-// The value c for which nine in ten samples are fit(expected, c), up to the output's rounding, if the
-// expected values differ enough to tell.
+// The c for which nine in ten samples are fit(expected, c), up to the output's rounding, if enough expected
+// values differ to tell.
 std::optional<double> common_constant(const std::vector<Sample>& samples, DType dtype,
                                       double (*solve)(const Sample&), double (*fit)(double, double)) {
   std::vector<double> constants;
+  std::set<double> sizes;
   for (const Sample& sample : samples) {
-    if (std::isfinite(solve(sample))) constants.push_back(solve(sample));
+    if (!std::isfinite(sample.expected) || !std::isfinite(solve(sample))) continue;
+    constants.push_back(solve(sample));
+    sizes.insert(std::abs(sample.expected));
   }
-  if (std::ssize(constants) < kEnough) return std::nullopt;
+  if (std::ssize(sizes) < kEnough) return std::nullopt;
   std::ranges::sort(constants);
   const double constant = constants[constants.size() / 2];
   const FloatFormat* format = float_format(dtype);
-  std::size_t fitting = 0;
-  bool varied = false;
-  for (const Sample& sample : samples) {
+  const auto fitting = std::ranges::count_if(samples, [&](const Sample& sample) {
     const double error = std::abs(sample.actual - sample.expected);
-    const double slack = std::min(format != nullptr ? 2 * format->ulp(sample.actual) : 0, error / 2);
-    fitting +=
-        std::abs(fit(sample.unrounded, constant) - sample.actual) <= std::max(slack, error / 50) ? 1 : 0;
-    varied |= sample.expected != samples.front().expected;
-  }
-  return varied && fitting * 10 >= samples.size() * 9 ? std::optional(constant) : std::nullopt;
+    const double rounding = format != nullptr ? 2 * format->ulp(sample.actual) : 0;
+    return std::isfinite(error) && std::abs(fit(sample.expected, constant) - sample.actual) <=
+                                       std::clamp(rounding, error / 50, error / 8);
+  });
+  return fitting * 10 >= std::ssize(samples) * 9 ? std::optional(constant) : std::nullopt;
 }
 
 }  // namespace
@@ -130,34 +131,41 @@ void Evidence::add_value(double expected, double actual) {
   highest_ = std::max(highest_, actual);
 }
 
-void Evidence::describe_places(std::vector<std::string>& patterns) const {
-  for (std::size_t axis = 0; axis < shape_.size() && count_ > 1; ++axis) {
-    const auto [low, high, step] = axes_[axis];
-    const std::int64_t size = shape_[axis];
-    const std::int64_t covered = high - low + 1;
-    // Scattered faults, each on its own, would leave so much of the axis alone only by this chance.
-    const double share = static_cast<double>(ceil_div(covered, std::max<std::int64_t>(step, 1))) / size;
-    const bool is_block = count_ >= kEnough && count_ * 2 > covered * (element_count(shape_) / size);
-    if (share == 1 || (std::pow(share, count_ - 1) > 0.01 && !is_block)) continue;
+std::string Evidence::describe_axis(std::size_t axis) const {
+  const auto [low, high, step] = axes_[axis];
+  const std::int64_t size = shape_[axis];
+  const std::int64_t places = (high - low) / std::max<std::int64_t>(step, 1) + 1;
+  const double share = static_cast<double>(places) / static_cast<double>(size);
+  const bool is_solid = count_ >= kEnough && count_ * 10 > 9 * places * (element_count(shape_) / size);
+  // Would scattered faults, each on its own, leave so much of the axis alone?
+  const bool by_chance = std::pow(share, count_ - 1) > 0.001;
+  if (share > 0.75 || (by_chance && !is_solid)) return {};
+
+  if (places == 1) {
     const bool is_row = axis == 0 && shape_.size() > 1;
-    if (step > 1) {
-      patterns.push_back(
-          fmt::format("only at indices {} to {} of dim {}, in steps of {}", low, high, axis, step));
-    } else if (high == size - 1) {
-      patterns.push_back(fmt::format("a tail: only the last {} of {} along dim {}, from index {} on", covered,
-                                     size, axis, low));
-    } else if (covered == 1) {
-      patterns.push_back(fmt::format("one {}: only index {} of dim {}", is_row ? "row" : "slice", low, axis));
-    } else {
-      patterns.push_back(fmt::format("only at indices {} to {} of dim {}", low, high, axis));
-    }
+    return fmt::format("one {}: only index {} of dim {}{}", is_row ? "row" : "slice", low, axis,
+                       high == size - 1 ? ", the last" : "");
   }
+  if (step > 1 && places == 2) return fmt::format("only at indices {} and {} of dim {}", low, high, axis);
+  if (step > 1)
+    return fmt::format("only at indices {} to {} of dim {}, in steps of {}", low, high, axis, step);
+  if (high < size - 1) return fmt::format("only at indices {} to {} of dim {}", low, high, axis);
+  return fmt::format("a tail: only the last {} of {} along dim {}, from index {} on", places, size, axis,
+                     low);
+}
+
+void Evidence::describe_places(std::vector<std::string>& patterns) const {
+  for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
+    if (std::string text = describe_axis(axis); !text.empty()) patterns.push_back(std::move(text));
+  }
+  // A tail in memory that starts within a row, or within a slice, is no tail of any one dim.
   const std::int64_t size = element_count(shape_);
-  const bool is_flat_tail = flat_.high == size - 1 && count_ * 2 > size - flat_.low && flat_.low > size / 2;
-  if (is_flat_tail &&
-      (patterns.empty() || (flat_.low % grid_.columns != 0 && flat_.low < size - grid_.columns))) {
-    patterns.push_back(
-        fmt::format("a tail: only the last {} of {} elements in memory", size - flat_.low, size));
+  const std::int64_t length = size - flat_.low;
+  const bool is_flat_tail =
+      flat_.high == size - 1 && count_ >= kEnough && count_ * 10 > 9 * length && length * 2 <= size;
+  if (is_flat_tail && (patterns.size() != 1 || length % (size / shape_[0]) != 0) && shape_.size() > 1 &&
+      size > shape_.back()) {
+    patterns = {fmt::format("a tail: only the last {} of {} elements in memory", length, size)};
   }
 }
 
@@ -165,19 +173,22 @@ std::string Evidence::describe_values() const {
   if (nan_ == count_)
     return "every wrong element is NaN: unwritten, or reached by a NaN that should not matter";
   if (missed_nan_ == count_) return "every wrong element is a number where NaN is right";
-  if (nan_ == 0 && lowest_ == highest_ && (count_ >= kEnough || lowest_ == 0)) {
-    return fmt::format("every wrong element is {}: perhaps unwritten", format_value(lowest_));
+  if (nan_ == 0 && lowest_ == highest_ && count_ > 1) {
+    // TTK fills outputs with ones before a run.
+    const bool is_filler = (lowest_ == 0 && !std::signbit(lowest_)) || lowest_ == 1;
+    return fmt::format("every wrong element is {}{}", format_value(lowest_),
+                       is_filler ? ": perhaps unwritten" : "");
   }
   const std::vector<Sample> samples = wrong_samples_.samples();
   if (const auto ratio = common_constant(
-          samples, dtype_, [](const Sample& s) { return s.actual / s.unrounded; },
+          samples, dtype_, [](const Sample& s) { return s.actual / s.expected; },
           [](double value, double c) { return value * c; })) {
     return std::abs(*ratio - 1) < 0.01
                ? fmt::format("a constant ratio: actual = expected * (1 {:+.3g})", *ratio - 1)
                : fmt::format("a constant ratio: actual = expected * {:.4g}", *ratio);
   }
   if (const auto offset = common_constant(
-          samples, dtype_, [](const Sample& s) { return s.actual - s.unrounded; },
+          samples, dtype_, [](const Sample& s) { return s.actual - s.expected; },
           [](double value, double c) { return value + c; })) {
     return fmt::format("a constant offset: actual = expected {:+.4g}", *offset);
   }

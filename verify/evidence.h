@@ -54,6 +54,7 @@ class Evidence {
 
   void add_row(const JudgedChunk& chunk, std::size_t begin, std::size_t end);
   void add_value(double expected, double actual);
+  std::string describe_axis(std::size_t axis) const;
   void describe_places(std::vector<std::string>& patterns) const;
   std::string describe_values() const;
 

@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <mutex>
+#include <set>
 
 #include "npuref/core/convert.h"
 #include "npuref/core/error.h"
@@ -14,11 +15,12 @@
 namespace npuref::verify {
 namespace {
 
+using causes::Explains;
 using causes::Variant;
 using causes::Variants;
 
 constexpr std::size_t kMostCauses = 2;
-// With this many wrong elements reproduced, a variant is named even if the port strays into it only in
+// With this many distinct wrong values reproduced, a variant is named even if the port strays into it only in
 // places.
 constexpr std::size_t kConvincing = 8;
 
@@ -39,6 +41,7 @@ Variants variants_of(const Call& call) {
 struct Conversion {
   std::string_view cause;
   double (*convert)(double value, const FloatFormat& format);
+  Explains explains = Explains::OrdinaryValues;
 };
 
 template <Rounding Mode>
@@ -56,7 +59,8 @@ constexpr Conversion kConversions[] = {
     {"subnormal results are flushed to zero",
      [](double v, const FloatFormat& f) {
        return std::abs(f.round(v)) < f.min_normal() ? v * 0 : f.round(v);
-     }},
+     },
+     Explains::AnyValues},
     {"overflow saturates instead of giving infinity",
      [](double v, const FloatFormat& f) { return std::clamp(f.round(v), -f.max(), f.max()); }},
 };
@@ -82,6 +86,7 @@ class Trial {
     if (std::isnan(prediction) || std::isnan(sample.actual))
       return std::isnan(prediction) == std::isnan(sample.actual);
     if (prediction == sample.actual) return true;
+    if (std::isinf(prediction) || std::isinf(sample.actual)) return false;
     const double error = std::abs(sample.actual - sample.expected);
     // Of a wrong element it must explain nearly all the error; a right one it must leave about right.
     const double allowed = i < wrong_ ? error / 16 : 2 * error + 0x1p-20 * std::abs(sample.actual);
@@ -95,9 +100,9 @@ class Trial {
 
   bool refuted() const { return wrong_misses_ * 10 > wrong_; }
   bool decided() const { return refuted() || seen_ == samples_.size(); }
-  bool explains_wrong() const { return decided() && !refuted() && wrong_ >= kConvincing; }
+  bool explains_wrong() const { return decided() && !refuted(); }
   bool explains_all() const {
-    return decided() && !refuted() && right_misses_ * 10 <= samples_.size() - wrong_;
+    return decided() && !refuted() && right_misses_ * 25 <= samples_.size() - wrong_;
   }
 
  private:
@@ -166,11 +171,11 @@ Trial try_variant(Trial trial, Call call, const OutputJudgement& output, const V
 }
 
 Trial try_summation(Trial trial, const std::vector<causes::Terms>& terms, const causes::Summation& summation,
-                    const FloatFormat& format) {
+                    const FloatFormat& format, bool ties_either_way) {
   for (std::size_t i = 0; i < terms.size(); ++i) {
     const double sum = summation.sum(terms[i]);
-    trial.record(
-        i, trial.matches(i, format.round(sum)) || trial.matches(i, format.round(sum, Rounding::NearestAway)));
+    trial.record(i, trial.matches(i, format.round(sum)) ||
+                        (ties_either_way && trial.matches(i, format.round(sum, Rounding::NearestAway))));
   }
   return trial;
 }
@@ -182,6 +187,15 @@ Trial try_conversion(Trial trial, const Conversion& conversion, const FloatForma
   return trial;
 }
 
+std::size_t distinct_ordinary_values(const std::vector<Sample>& samples) {
+  std::set<double> values;
+  for (const Sample& sample : samples) {
+    if (std::isfinite(sample.actual) && sample.actual != 0 && !std::isnan(sample.expected))
+      values.insert(sample.actual);
+  }
+  return values.size();
+}
+
 }  // namespace
 
 std::string likely_cause(const Call& call, const OutputJudgement& output, const Evidence& evidence) {
@@ -189,26 +203,28 @@ std::string likely_cause(const Call& call, const OutputJudgement& output, const 
   const Trial fresh(evidence);
   std::vector<std::string_view> everywhere;
   std::vector<std::string_view> in_places;
-  const auto note = [&](std::string_view cause, const Trial& trial) {
-    if (trial.explains_all()) everywhere.push_back(cause);
-    if (trial.explains_wrong()) in_places.push_back(cause);
+  const std::size_t ordinary = distinct_ordinary_values(evidence.wrong().samples());
+  const auto note = [&](const auto& candidate, const Trial& trial) {
+    if (ordinary == 0 && candidate.explains == Explains::OrdinaryValues) return;
+    if (trial.explains_all()) everywhere.push_back(candidate.cause);
+    if (trial.explains_wrong() && ordinary >= kConvincing) in_places.push_back(candidate.cause);
   };
 
   const Variants known = variants_of(call);
   for (const Variant& variant : known.variants) {
     if (variant.output.empty() || variant.output == output.name) {
-      note(variant.cause, try_variant(fresh, call, output, variant));
+      note(variant, try_variant(fresh, call, output, variant));
     }
   }
   if (const FloatFormat* format = float_format(output.dtype)) {
     for (const Conversion& conversion : kConversions) {
-      note(conversion.cause, try_conversion(fresh, conversion, *format));
+      note(conversion, try_conversion(fresh, conversion, *format));
     }
     if (known.terms != nullptr && output.output == 0) {
       std::vector<causes::Terms> terms;
       for (const Sample& sample : fresh.samples()) terms.push_back(known.terms(call, sample.index));
       for (const causes::Summation& summation : causes::wrong_summations()) {
-        note(summation.cause, try_summation(fresh, terms, summation, *format));
+        note(summation, try_summation(fresh, terms, summation, *format, known.ties_either_way));
       }
     }
   }

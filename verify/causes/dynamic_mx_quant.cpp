@@ -6,7 +6,8 @@ namespace {
 
 std::function<void(Call&)> with_scale_rule(std::int64_t algorithm) {
   return [algorithm](Call& call) {
-    call.set_attribute("scale_alg", algorithm).set_attribute("max_low_bound", 0);
+    call.set_attribute("scale_alg", algorithm);
+    if (algorithm != 1) call.set_attribute("max_low_bound", 0);
   };
 }
 

@@ -1,4 +1,5 @@
 #include "npuref/core/float_format.h"
+#include "npuref/runtime/run.h"
 #include "npuref/verify/causes/variants.h"
 
 namespace npuref::verify::causes {
@@ -20,11 +21,37 @@ std::int64_t transposed(const Call& call, const Shape& shape, std::int64_t index
   return index - index % (n * n) + index % n * n + index / n % n;
 }
 
+// hin's terms, weighted by the reference's h_pre for that one token.
+class Streams {
+ public:
+  Terms operator()(const Call& call, std::int64_t index) {
+    const Tensor& x = call.input("x");
+    const Shape one = {1, x.shape().end()[-2], x.shape().back()};
+    if (token_ != index / one[2]) {
+      token_ = index / one[2];
+      values_ = Tensor::view(x.dtype(), one, x.bytes().data() + token_ * byte_size(x.dtype(), one));
+      weights_ = run(Call(call).set_input("x", values_).set_attribute("out_flag", 1), Backend::Reference)
+                     .back()
+                     .tensor;
+    }
+    Terms terms;
+    for (std::int64_t i = 0; i < one[1]; ++i) {
+      terms.push_back({element(weights_, i), element(values_, i * one[2] + index % one[2])});
+    }
+    return terms;
+  }
+
+ private:
+  std::int64_t token_ = -1;
+  Tensor values_;
+  Tensor weights_;
+};
+
 }  // namespace
 
 Variants mhc_pre() {
-  return {{{"norm_eps is left out", with_attribute("norm_eps", 0)},
-           {"hc_eps is left out", with_attribute("hc_eps", 0)},
+  return {{{"norm_eps is left out", with_attribute("norm_eps", 0), nullptr, "", Explains::AnyValues},
+           {"hc_eps is left out", with_attribute("hc_eps", 0), nullptr, "", Explains::AnyValues},
            {"norm_eps is fixed at its default", with_attribute("norm_eps", {})},
            {"hc_eps is fixed at its default", with_attribute("hc_eps", {})},
            {"norm_eps and hc_eps are swapped", swap_epsilons},
@@ -36,7 +63,8 @@ Variants mhc_pre() {
            {"gamma is ignored", [](Call& call) { call.list("gamma").clear(); }},
            {"bias is ignored", with_each("bias", [](const auto&, auto) { return 0.0; })},
            {"alpha[0] scales every group", with_each("alpha", [](const auto& old, auto) { return old[0]; })},
-           {"h_res is transposed", {}, transposed, "h_res"}}};
+           {"h_res is transposed", {}, transposed, "h_res"}},
+          Streams()};
 }
 
 }  // namespace npuref::verify::causes

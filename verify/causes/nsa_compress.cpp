@@ -49,7 +49,8 @@ Variants nsa_compress() {
             misreading_weights([](auto k, auto h, auto length, auto) { return h * length + k; })},
            {"every head uses the first head's weights",
             misreading_weights([](auto k, auto, auto, auto heads) { return k * heads; })}},
-          window};
+          window,
+          true};
 }
 
 }  // namespace npuref::verify::causes

@@ -15,6 +15,7 @@ constexpr std::int64_t kMostRewritten = 1 << 24;
 float keep(float value) { return value; }
 float bf16(float value) { return static_cast<float>(kBFloat16.round(value)); }
 float f16(float value) { return static_cast<float>(kFloat16.round(value)); }
+float nan_as_infinity(float value) { return std::isnan(value) ? INFINITY : value; }
 float flush(float value) { return std::fpclassify(value) == FP_SUBNORMAL ? 0 : value; }
 
 // In order, with each weight, product and partial sum passed through a narrowing.
@@ -49,6 +50,12 @@ double without_zero_weights(const Terms& terms) {
   return in_order(kept);
 }
 
+double normalised(const Terms& terms) {
+  double total = 0;
+  for (const Term& term : terms) total += term.weight;
+  return in_order(terms) / total;
+}
+
 }  // namespace
 
 const std::vector<Summation>& wrong_summations() {
@@ -61,14 +68,18 @@ const std::vector<Summation>& wrong_summations() {
       {"products and their sum are kept in float16", in_order<keep, f16, f16>},
       {"weights are rounded to bfloat16", in_order<bf16>},
       {"weights are rounded to float16", in_order<f16>},
-      {"float32 subnormals are flushed to zero", in_order<flush, flush, flush>},
+      {"float32 subnormals are flushed to zero", in_order<flush, flush, flush>, Explains::AnyValues},
+      {"a NaN weight, such as E8M0 code 255, is read as infinity", in_order<nan_as_infinity>,
+       Explains::AnyValues},
       {"the last term of the sum is left out",
        [](const Terms& t) { return in_order({t.begin(), t.end() - 1}); }},
       {"the first term of the sum is left out",
        [](const Terms& t) { return in_order({t.begin() + 1, t.end()}); }},
       {"only the first half of the terms is summed",
        [](const Terms& t) { return in_order({t.begin(), t.begin() + std::ssize(t) / 2}); }},
-      {"terms of weight 0 are skipped, which hides NaN and infinity", without_zero_weights},
+      {"terms of weight 0 are skipped, which hides NaN and infinity", without_zero_weights,
+       Explains::AnyValues},
+      {"weights are divided by their sum", normalised},
       {"multiply and add are fused", fused},
       {"the sum is kept in float64", in_float64},
       {"terms are added in reverse order", [](const Terms& t) { return in_order({t.rbegin(), t.rend()}); }},

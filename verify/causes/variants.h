@@ -9,6 +9,10 @@
 // Known ways to get an operator wrong. They only name a failure's cause; no verdict rests on them.
 namespace npuref::verify::causes {
 
+// Many a variant gives 0, NaN or infinity somewhere by chance, so those are evidence only for one that is
+// about them.
+enum class Explains { OrdinaryValues, AnyValues };
+
 // A port that gives the right answer to another call, or puts it in another place.
 struct Variant {
   std::string_view cause;
@@ -16,6 +20,7 @@ struct Variant {
   // The element of the reference's output that such a port stores at `index`.
   std::int64_t (*source)(const Call&, const Shape& output_shape, std::int64_t index) = nullptr;
   std::string_view output;  // the only one that it can explain, if not all
+  Explains explains = Explains::OrdinaryValues;
 };
 
 struct Term {
@@ -27,13 +32,15 @@ using Terms = std::vector<Term>;
 struct Variants {
   std::vector<Variant> variants;
   // If the first output is a weighted sum: one element's terms, in order.
-  Terms (*terms)(const Call&, std::int64_t index) = nullptr;
+  std::function<Terms(const Call&, std::int64_t index)> terms;
+  bool ties_either_way = false;  // in rounding that sum
 };
 
 // A port that adds up the right terms wrongly.
 struct Summation {
   std::string_view cause;
   double (*sum)(const Terms&);
+  Explains explains = Explains::OrdinaryValues;
 };
 
 const std::vector<Summation>& wrong_summations();
