@@ -1,0 +1,11 @@
+npuref_library(zoo
+  attention_update.cpp attention_worker_combine.cpp dynamic_mx_quant.cpp mhc_pre.cpp nsa_compress.cpp
+  style.cpp survey.cpp zoo.cpp
+  PUBLIC npuref::verify
+  PRIVATE npuref::io fmt::fmt)
+
+add_executable(zoo_survey main.cpp)
+npuref_compile_options(zoo_survey)
+target_link_libraries(zoo_survey PRIVATE npuref::zoo npuref::io fmt::fmt)
+
+npuref_test(zoo explanation_test.cpp zoo_test.cpp LINK npuref::zoo)
