@@ -107,7 +107,7 @@ def check_port(
     arguments = ["check", signature_of(op).name]
     for name, value in options.items():
         if value is not None and value is not False:
-            arguments.append(f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}"))
+            arguments += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
     server = Server(function, framework == "torch" or device is not None, device)
     result = server.serve(arguments)
     if not result:
