@@ -67,12 +67,19 @@ struct Comparison {
   ElementVerdict within(double value, double bound, double expected, double actual) const {
     if (actual == expected || (std::isnan(actual) && std::isnan(expected))) return ElementVerdict::Right;
     if (std::isinf(bound)) return ElementVerdict::Unspecified;
-    if (rounding == Rounding::NearestAway && actual == format->round(value, Rounding::TowardZero) &&
-        std::abs(value - actual) == format->ulp(actual) / 2) {
+    // The tie that a float32 sum lands on may be the true value, or as far from it as the bound allows.
+    if (rounding == Rounding::NearestAway &&
+        (is_below_tie(value, actual) || is_below_tie(value - std::copysign(bound, value), actual))) {
       return ElementVerdict::OtherTie;
     }
     return round(value - bound) <= actual && actual <= round(value + bound) ? ElementVerdict::Right
                                                                             : ElementVerdict::Wrong;
+  }
+
+  // Whether `tie` is one, and `actual` its neighbour toward zero.
+  bool is_below_tie(double tie, double actual) const {
+    return std::abs(tie - actual) == format->ulp(actual) / 2 &&
+           actual == format->round(tie, Rounding::TowardZero);
   }
 
   static ElementVerdict exactly(double expected, double actual) {

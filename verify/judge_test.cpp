@@ -47,6 +47,15 @@ TEST(Judge, WarnsOfTheOtherNeighbourOfATie) {
   EXPECT_FALSE(judged({256, 1}, 256).failed);
 }
 
+TEST(Judge, AcceptsATieThatOnlyTheFloat32SumLandsOn) {
+  // The first product is a float16 tie, and float32 loses the second beside it.
+  Call call = sum_of({1, 1});
+  call.set_input("input", from_doubles(DType::Float16, {2, 1, 1}, {1 + 0x1p-5, 0x1p-24}));
+  call.set_input("weight", from_doubles(DType::Float16, {2, 1}, {1 + 0x1p-6, 1}));
+  EXPECT_TRUE(
+      judge(call, {{"output", from_doubles(DType::Float16, {1, 1, 1}, {1 + 0x1p-5 + 0x1p-6})}}).passed());
+}
+
 TEST(Judge, MatchesSpecialValuesOnlyWithThemselves) {
   EXPECT_FALSE(judged({INFINITY, -INFINITY}, -NAN).failed);
   EXPECT_FALSE(judged({1, -1}, -0.0).failed);
