@@ -106,7 +106,7 @@ class PortCheck {
     for (auto& [kind, first_and_count] : warnings_) {
       auto& [warning, count] = first_and_count;
       if (count > 1) warning.message += fmt::format(" (and the like in {} more cases)", count - 1);
-      warning.replay = replay_command({"--seed", std::to_string(options_.seed)});
+      warning.case_text.clear();  // unshrunk, so too long to read
       result_.findings.push_back(warning);
     }
   }

@@ -27,7 +27,8 @@ summary span, figcaption, .aside { opacity: .7 } summary span { margin-left: .8r
 section { margin: .4rem 0 .8rem 1.1rem } p { margin: .5rem 0; overflow-wrap: anywhere }
 pre { background: var(--soft); padding: .5rem .7rem; margin: .3rem 0; white-space: pre-wrap; overflow-wrap: anywhere }
 table { border-collapse: collapse; margin: .4rem 0 } td, th { text-align: left; padding: .1rem 1.2rem .1rem 0 }
-figure { margin: .5rem 0 } figcaption { font-size: .85rem }
+.maps { display: flex; flex-wrap: wrap; gap: 0 2rem } figure { margin: 0; max-width: 514px } figure h2 { margin-top: .4rem }
+figcaption, table { font-size: .85rem } td, th { vertical-align: top } th, td b { white-space: nowrap }
 svg { max-width: 100%; background: var(--soft); border: 1px solid var(--line); fill: var(--bad) }
 ul { columns: 18rem; margin: .3rem 0 }
 .pass { color: var(--good) } .fail, .error { color: var(--bad) } .untested, .warning { color: var(--warn) }
@@ -64,12 +65,13 @@ void draw_cells(xml_node svg, const ErrorMap& map) {
 void add_map(xml_node parent, const verify::OutputReport& output) {
   const ErrorMap& map = output.map;
   const xml_node figure = add_element(parent, "figure");
+  add_element(figure, "h2", output.name + " " + type_string(output.dtype, output.shape));
   const xml_node svg = add_element(figure, "svg");
   set_attribute(svg, "role", "img");
   set_attribute(svg, "aria-label", "Error map of " + output.name);
   set_attribute(svg, "viewBox", fmt::format("0 0 {} {}", map.width, map.height));
-  set_attribute(svg, "width", std::to_string(map.width * std::clamp(768 / map.width, 1, 24)));
-  set_attribute(svg, "height", std::to_string(map.height * std::clamp(256 / map.height, 1, 24)));
+  set_attribute(svg, "width", std::to_string(map.width * std::clamp(512 / map.width, 1, 24)));
+  set_attribute(svg, "height", std::to_string(map.height * std::clamp(192 / map.height, 1, 24)));
   set_attribute(svg, "preserveAspectRatio", "none");
   set_attribute(svg, "shape-rendering", "crispEdges");
   draw_cells(svg, map);
@@ -81,28 +83,30 @@ void add_map(xml_node parent, const verify::OutputReport& output) {
                   binned ? " A cell holds several elements; darker means over 10% or 50% wrong." : ""));
 }
 
-void add_output(xml_node parent, const verify::OutputReport& output) {
-  add_element(parent, "h2", output.name + " " + type_string(output.dtype, output.shape));
-  if (!output.map.cells.empty()) add_map(parent, output);
+void add_verdicts(xml_node parent, const std::vector<verify::OutputReport>& outputs) {
   const xml_node table = add_element(parent, "table");
-  const auto add_row = [&](const std::string& criterion, bool passed, const std::string& figures) {
+  for (const verify::OutputReport& output : outputs) {
     const xml_node row = add_element(table, "tr");
-    add_element(row, "td", criterion);
-    add_classed(row, "td", passed ? "pass" : "fail", passed ? "pass" : "fail");
-    add_element(row, "td", figures);
-  };
-  add_row("npuref", output.passed, output.wrong > 0 ? counted(output.wrong, "wrong element") : "");
-  for (const verify::TtkVerdict& ttk : output.ttk) {
-    add_row(fmt::format("TTK {}", ttk.criterion), ttk.passed, ttk.figures);
+    add_element(row, "th", output.name + " " + type_string(output.dtype, output.shape));
+    const auto add_cell = [&](std::string_view criterion, bool passed, std::string_view figures) {
+      const xml_node cell = add_element(row, "td");
+      add_classed(cell, "b", passed ? "pass" : "fail",
+                  fmt::format("{} {}", criterion, passed ? "passes" : "fails"));
+      add_classed(cell, "div", "aside", figures);
+    };
+    add_cell("npuref", output.passed, output.wrong > 0 ? fmt::format("{} wrong", output.wrong) : "");
+    for (const verify::TtkVerdict& ttk : output.ttk)
+      add_cell(fmt::format("TTK {}", ttk.criterion), ttk.passed, ttk.figures);
   }
 }
 
-void add_finding(xml_node parent, const verify::Finding& finding) {
+void add_finding(xml_node parent, const Result& result, std::size_t index) {
+  const verify::Finding& finding = result.findings[index];
   const xml_node line = add_element(parent, "p");
   add_classed(line, "b", to_string(finding.severity),
               finding.property + (finding.valid_input ? ": " : ", invalid input: "));
   add_element(line, "span", finding.message);
-  const std::string details = finding_details(finding);
+  const std::string details = finding_details(result, index);
   if (!details.empty()) add_element(parent, "pre", details);
 }
 
@@ -116,9 +120,13 @@ void add_result(xml_node body, const Result& result, bool open) {
 
   const xml_node section = add_element(details, "section");
   if (!result.error.empty()) add_element(section, "pre", result.error);
-  for (const verify::Finding& finding : result.findings) add_finding(section, finding);
+  const xml_node maps = add_classed(section, "div", "maps", "");
+  for (const verify::OutputReport& output : result.outputs) {
+    if (!output.map.cells.empty()) add_map(maps, output);
+  }
+  for (std::size_t i = 0; i < result.findings.size(); ++i) add_finding(section, result, i);
   for (const std::string& note : result.notes) add_classed(section, "p", "aside", note);
-  for (const verify::OutputReport& output : result.outputs) add_output(section, output);
+  add_verdicts(section, result.outputs);
   if (result.edges.empty()) return;
   add_element(section, "h2", "Cases in each edge class");
   const xml_node list = add_element(section, "ul");

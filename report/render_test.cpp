@@ -62,6 +62,14 @@ TEST(Text, PutsFaultsLastAmongManyResults) {
   EXPECT_GT(text.find("FAIL"), text.rfind("PASS"));
 }
 
+TEST(Text, GivesAWarningOnceAmongManyResults) {
+  const Result warned{
+      .name = "good", .cases = 1, .findings = {{"ties", verify::Severity::Warning, true, "a tie"}}};
+  const std::string text = to_text(Report{0, std::vector(50, warned)});
+  EXPECT_THAT(text, HasSubstr("warning [ties] 50 times, first in good: a tie\n"));
+  EXPECT_EQ(text.find("a tie"), text.rfind("a tie"));
+}
+
 TEST(Json, DescribesTheCase) {
   const auto json = nlohmann::json::parse(to_json(mixed_report()));
   EXPECT_EQ(json["seed"], 7);

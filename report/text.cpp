@@ -17,6 +17,7 @@ using verify::Verdict;
 constexpr std::size_t kFewResults = 10;
 constexpr std::size_t kLineWidth = 110;
 constexpr std::size_t kIndent = 6;
+constexpr std::size_t kCaseEnds = 200;
 
 // Each line of `text`, indented.
 void add_lines(std::string& out, std::size_t indent, std::string_view text) {
@@ -27,11 +28,9 @@ void add_lines(std::string& out, std::size_t indent, std::string_view text) {
   }
 }
 
-void add_finding(std::string& out, const Finding& finding, bool in_full) {
-  add_lines(out, kIndent,
-            fmt::format("{} [{}{}] {}", to_string(finding.severity), finding.property,
-                        finding.valid_input ? "" : ", invalid input", finding.message));
-  if (in_full) add_lines(out, kIndent + 2, finding_details(finding));
+std::string title(const Finding& finding) {
+  return fmt::format("{} [{}{}]", to_string(finding.severity), finding.property,
+                     finding.valid_input ? "" : ", invalid input");
 }
 
 void add_edges(std::string& out, const Result& result) {
@@ -47,7 +46,10 @@ void add_edges(std::string& out, const Result& result) {
   add_lines(out, kIndent, line);
 }
 
-std::string describe(const Result& result, bool in_full) {
+enum class Detail { Verdict, Messages, Full };
+
+std::string describe(const Result& result, Detail detail) {
+  const bool in_full = detail == Detail::Full;
   constexpr std::string_view kLabels[] = {"PASS", "FAIL", "UNTESTED", "ERROR"};
   std::string name = result.name;
   std::ranges::replace(name, '\n', ' ');
@@ -56,10 +58,28 @@ std::string describe(const Result& result, bool in_full) {
   out += (rest.empty() ? "" : ": ") + rest + "\n";
   if (in_full) add_edges(out, result);
   add_lines(out, kIndent, result.error);
-  for (const Finding& finding : result.findings) add_finding(out, finding, in_full);
+  for (std::size_t i = 0; i < result.findings.size() && detail != Detail::Verdict; ++i) {
+    add_lines(out, kIndent, title(result.findings[i]) + " " + result.findings[i].message);
+    if (in_full) add_lines(out, kIndent + 2, finding_details(result, i));
+  }
   if (in_full) {
     for (const std::string& note : result.notes) add_lines(out, kIndent, "note: " + note);
   }
+  return printable(out);
+}
+
+// Each kind of warning once, with the first result that has it.
+std::string warnings_of_passes(const verify::Report& report) {
+  std::map<std::string, std::pair<std::string, std::int64_t>> kinds;
+  for (const Result& result : report.results) {
+    if (result.verdict() != Verdict::Pass) continue;
+    for (const Finding& warning : result.findings) {
+      ++kinds.try_emplace(title(warning), result.name + ": " + warning.message, 0).first->second.second;
+    }
+  }
+  std::string out;
+  for (const auto& [kind, first] : kinds)
+    out += fmt::format("{} {}, first in {}\n", kind, counted(first.second, "time"), first.first);
   return printable(out);
 }
 
@@ -91,14 +111,21 @@ std::string ttk_tally(const verify::Report& report) {
 
 }  // namespace
 
-std::string finding_details(const Finding& finding) {
+std::string finding_details(const Result& result, std::size_t index) {
+  const Finding& finding = result.findings[index];
   std::string lines;
   const auto add = [&](std::string_view label, const std::string& text) {
     if (!text.empty()) lines += fmt::format("{}{}\n", label, text);
   };
   add("at:     ", finding.location);
   for (const std::string& detail : finding.details) add("", detail);
-  add("case:   ", finding.case_text);
+  const Finding* next = index + 1 < result.findings.size() ? &result.findings[index + 1] : nullptr;
+  if (next != nullptr && next->case_text == finding.case_text && next->replay == finding.replay) return lines;
+  const std::string& text = finding.case_text;
+  // Attributes come last, after inputs that can run to hundreds.
+  add("case:   ", text.size() <= 3 * kCaseEnds
+                      ? text
+                      : text.substr(0, kCaseEnds) + " ... " + text.substr(text.size() - kCaseEnds));
   add("replay: ", finding.replay);
   return lines;
 }
@@ -123,7 +150,7 @@ std::string headline(const Result& result) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-std::string to_text(const Result& result) { return describe(result, true); }
+std::string to_text(const Result& result) { return describe(result, Detail::Full); }
 
 std::string tally(const verify::Report& report) {
   const auto count = [&](Verdict verdict) {
@@ -144,18 +171,21 @@ std::string tally(const verify::Report& report) {
 std::string to_text(const verify::Report& report) {
   std::string out;
   if (report.results.size() <= kFewResults) {
-    for (const Result& result : report.results) out += describe(result, true);
+    for (const Result& result : report.results) out += describe(result, Detail::Full);
     return out + tally(report);
   }
   std::vector<const Result*> others;
   for (const Result& result : report.results) {
     if (result.verdict() == Verdict::Pass) {
-      out += describe(result, false);
+      out += describe(result, Detail::Verdict);
     } else {
       others.push_back(&result);
     }
   }
-  for (std::size_t i = 0; i < others.size(); ++i) out += describe(*others[i], i < kFewResults);
+  out += warnings_of_passes(report);
+  for (std::size_t i = 0; i < others.size(); ++i) {
+    out += describe(*others[i], i < kFewResults ? Detail::Full : Detail::Messages);
+  }
   if (others.size() > kFewResults) {
     out += fmt::format("Details are shown for the first {}; --html and --json have them all.\n", kFewResults);
   }

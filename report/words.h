@@ -22,8 +22,9 @@ std::string counted(std::int64_t count, std::string_view noun);
 // A result's line after its verdict and name: "1000 cases in 0.8 s, 31 of 31 edge classes".
 std::string headline(const verify::Result& result);
 
-// The lines under a finding's message: its place, details, case and replay command.
-std::string finding_details(const verify::Finding& finding);
+// The lines under a finding's message: its place and details, and its case and replay command unless the next
+// finding has the same.
+std::string finding_details(const verify::Result& result, std::size_t index);
 
 // Appends <tag>text</tag>.
 pugi::xml_node add_element(pugi::xml_node parent, const char* tag, std::string_view text = {});

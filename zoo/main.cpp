@@ -16,13 +16,14 @@ namespace {
 
 constexpr std::string_view kUsage = R"(usage: zoo_survey MODE N [OP...]
   faults N    for seeds 1 to N and each chip, how many of the 200 cases each faulty port fails
-  correct N   N generated cases, shared among the chips, each through two of the correct ports
+  correct N   N generated cases, shared among the chips, each through correct ports: all if it is tiny
   plain N     every correct port on hand-written kinds of data at production sizes, for seeds 1 to N
   explain N   what compare says of each faulty port, with seed N
   table N     what npuref and TTK's criteria make of the ports, with seed N
 )";
 
-constexpr std::size_t kComfortable = 4;  // failed cases, past which a port is not run further
+constexpr std::size_t kComfortable = 4;              // failed cases, past which a port is not run further
+constexpr std::int64_t kElementsForEachCase = 8192;  // a case goes to as many ports as it fits in this
 
 bool survey_faults(const Operator& op, std::int64_t seeds) {
   bool all_caught = true;
@@ -52,22 +53,27 @@ std::int64_t print_alarms(std::span<const Specimen> ports, const Call& call, std
 }
 
 bool survey_correct(const Operator& op, std::int64_t cases) {
-  const Specimens ports = correct_ports(op);
+  Specimens ports = correct_ports(op);
   std::vector<Soc> chips = op.signature().chips;
   chips.push_back(Soc::Any);
+  verify::Random turns(cases);
+  std::int64_t runs = 0;
   std::int64_t alarms = 0;
   for (const Soc soc : chips) {
     verify::Suite suite(op, soc, cases);
- verify::Random turns(cases);
     for (std::int64_t i = 0; i < ceil_div(cases, std::ssize(chips)); ++i) {
       const verify::SuiteCase next = suite.next();
-      // Not by the case's number, on which its size depends.
-const Specimens pair = {ports[turns.below(ports.size())], ports[turns.below(ports.size())]};
-alarms += print_alarms(pair, verify::expand(next.recipe),
+      const Call call = verify::expand(next.recipe);
+      const std::int64_t count =
+          std::clamp<std::int64_t>(kElementsForEachCase / (input_elements(call) + 1), 1, std::ssize(ports));
+      std::ranges::rotate(ports, ports.begin() + turns.below(ports.size()));
+      alarms += print_alarms(std::span(ports).first(count), call,
                              fmt::format("{} on {}, seed {}", next.name, to_string(soc), cases));
+      runs += count;
     }
   }
-  fmt::print("{}: {} correct ports, {} cases, {} false alarms\n", op.name(), ports.size(), cases, alarms);
+  fmt::print("{}: {} correct ports, {} cases, {} runs, {} false alarms\n", op.name(), ports.size(), cases,
+             runs, alarms);
   return alarms == 0;
 }
 
@@ -150,7 +156,6 @@ int run(const std::vector<std::string_view>& arguments) {
   for (const Operator& op : operators()) {
     if (chosen.empty() || std::ranges::count(chosen, &op) > 0)
       all_hold &= modes.at(arguments[0])(op, *number);
-    
   }
   return all_hold ? 0 : 1;
 }
@@ -159,7 +164,7 @@ int run(const std::vector<std::string_view>& arguments) {
 }  // namespace npuref::zoo
 
 int main(int argc, char** argv) try {
- std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
   return npuref::zoo::run({argv + 1, argv + argc});
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
