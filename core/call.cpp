@@ -39,18 +39,18 @@ std::size_t member_index(const Signature& signature, const InputSpec& input, std
   return index;
 }
 
-std::optional<Attribute> coerce(AttributeType type, Attribute value) {
-  const auto* integer = std::get_if<std::int64_t>(&value);
-  const auto* text = std::get_if<std::string>(&value);
-  if (type == AttributeType::Float && integer != nullptr) return static_cast<float>(*integer);
-  if (type == AttributeType::DType && text != nullptr) {
-    if (const auto dtype = find_dtype(*text)) return static_cast<std::int64_t>(*dtype);
+// Converts the value where that loses nothing, and says whether it then has the type, or is unset.
+bool coerce(AttributeType type, Attribute& value) {
+  if (const auto* integer = std::get_if<std::int64_t>(&value); integer && type == AttributeType::Float) {
+    value = static_cast<float>(*integer);
   }
-  const bool fits = type == AttributeType::String  ? text != nullptr
-                    : type == AttributeType::Float ? std::holds_alternative<float>(value)
-                                                   : integer != nullptr;
-  if (fits || std::holds_alternative<std::monostate>(value)) return value;
-  return std::nullopt;
+  if (const auto* text = std::get_if<std::string>(&value); text && type == AttributeType::DType) {
+    if (const auto dtype = find_dtype(*text)) value = static_cast<std::int64_t>(*dtype);
+  }
+  if (std::holds_alternative<std::monostate>(value)) return true;
+  if (type == AttributeType::String) return std::holds_alternative<std::string>(value);
+  if (type == AttributeType::Float) return std::holds_alternative<float>(value);
+  return std::holds_alternative<std::int64_t>(value);
 }
 
 std::string_view describe(AttributeType type) {
@@ -132,12 +132,11 @@ NamedTensors Call::named_inputs() const {
 
 Call& Call::set_attribute(std::size_t position, Attribute value) {
   const AttributeSpec& spec = signature_->attributes[position];
-  std::optional<Attribute> coerced = coerce(spec.type, value);
-  if (!coerced) {
+  if (!coerce(spec.type, value)) {
     throw Error(fmt::format("{}: {} is '{}'; it must be {}", signature_->name, spec.name, to_string(value),
                             describe(spec.type)));
   }
-  attributes_[position] = coerced->index() == 0 ? spec.default_value : *std::move(coerced);
+  attributes_[position] = value.index() == 0 ? Attribute(spec.default_value) : std::move(value);
   return *this;
 }
 
