@@ -3,4 +3,4 @@ npuref_library(core
   PRIVATE fmt::fmt OpenMP::OpenMP_CXX)
 target_compile_options(npuref_core PRIVATE -ftree-vectorize)
 
-npuref_test(core call_test.cpp float_format_test.cpp parallel_test.cpp tensor_test.cpp LINK npuref::core)
+npuref_test(core call_test.cpp float_format_test.cpp memory_test.cpp parallel_test.cpp tensor_test.cpp LINK npuref::core)

@@ -91,23 +91,18 @@ SpareBlocks& spare_blocks() {
   return *blocks;
 }
 
+// Huge pages make the first touch several times cheaper.
 std::shared_ptr<void> allocate_huge_pages(std::int64_t size) {
   std::optional<Block> block = spare_blocks().take(size);
   if (!block) {
     block = {nullptr, ceil_div(size, kHugePage) * kHugePage};
     if (posix_memalign(&block->memory, kHugePage, block->size) != 0) throw too_large(size);
-    prefer_huge_pages(block->memory, block->size);
+    madvise(block->memory, block->size, MADV_HUGEPAGE);
   }
   return {block->memory, [block = *block](void* /*memory*/) { spare_blocks().give(block); }};
 }
 
 }  // namespace
-
-void prefer_huge_pages(void* memory, std::int64_t size) {
-  if (size < 2 * kHugePage) return;
-  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(memory) % kHugePage;
-  madvise(static_cast<char*>(memory) + skipped, size - skipped, MADV_HUGEPAGE);
-}
 
 std::shared_ptr<void> allocate_bytes(std::int64_t size) {
   if (size > machine_memory()) throw too_large(size);

@@ -5,9 +5,6 @@
 
 namespace npuref {
 
-// Huge pages make the first touch of a large, fresh output several times cheaper.
-void prefer_huge_pages(void* memory, std::int64_t size);
-
 // Uninitialised, 64-byte aligned and never null. Throws Error at once for more than the machine's memory.
 //
 // The first touch of fresh memory costs more than most operators do, so a few large blocks are kept after use

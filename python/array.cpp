@@ -1,5 +1,6 @@
 #include "npuref/python/array.h"
 
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
@@ -73,6 +74,18 @@ const Maker& maker_of(Framework framework, DType dtype) {
   if (const auto found = known.find({framework, dtype}); found != known.end()) return found->second;
   const nb::object made = call_helper("maker", framework == Framework::Torch, to_string(dtype));
   return known[{framework, dtype}] = {nb::object(made[0]).release(), dtype_of(made[1])};
+}
+
+// From this size on, the frameworks take fresh pages from the system for every array, which costs more than
+// the operators do. allocate_bytes recycles them.
+constexpr std::int64_t kLargeBytes = 16 << 20;
+
+nb::object recycled_bytes(std::int64_t size) {
+  using Memory = std::shared_ptr<void>;
+  auto* const memory = new Memory(allocate_bytes(size));
+  const nb::capsule owner(memory, [](void* held) noexcept { delete static_cast<Memory*>(held); });
+  return nb::cast(
+      nb::ndarray<nb::numpy, std::uint8_t>(memory->get(), {static_cast<std::size_t>(size)}, owner));
 }
 
 }  // namespace
@@ -161,12 +174,15 @@ Array Array::allocate(Framework framework, DType dtype, const Shape& shape) {
   }
   const Maker& maker = maker_of(framework, dtype);
   array.dtype_ = maker.dtype;
-  array.object_ = maker.function(to_tuple(array.shape_));
+  const std::int64_t bytes = byte_size(array.stored_dtype(), array.shape_);
+  const nb::tuple dims = to_tuple(array.shape_);
+  array.object_ = bytes < kLargeBytes
+                      ? maker.function(dims)
+                      : call_helper("over_bytes", recycled_bytes(bytes), maker.function, dims);
   if (framework == Framework::NumPy) {
     array.describe_numpy();
   } else {
     array.data_ = PyLong_AsVoidPtr(array.object_.attr(names().data_ptr)().ptr());
-    prefer_huge_pages(array.data_, byte_size(array.stored_dtype(), array.shape_));
   }
   return array;
 }

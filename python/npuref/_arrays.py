@@ -46,6 +46,14 @@ def maker(for_torch: bool, name: str) -> tuple[Callable[[tuple[int, ...]], Any],
     )
 
 
+def over_bytes(memory: Any, make: Callable[[tuple[int, ...]], Any], shape: tuple[int, ...]) -> Any:
+    """What `make(shape)` would give, but kept in a NumPy array of bytes."""
+    empty = make((0,))
+    if is_tensor(empty):
+        return empty.set_(sys.modules["torch"].from_numpy(memory).untyped_storage(), 0, shape)
+    return memory.view(empty.dtype).reshape(shape)
+
+
 def to_host(value: Any, preferred: str) -> Any:
     if is_tensor(value):
         return value.detach().cpu().resolve_neg()

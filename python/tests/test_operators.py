@@ -201,3 +201,16 @@ def test_operators_py_is_current(capsys):
 def test_a_missing_library_is_named_with_its_package():
     message = _libraries.explain("libhwy.so.1: cannot open shared object file: No such file or directory")
     assert "libhwy.so.1" in message and "apt-get install libhwy-dev" in message
+
+
+def test_a_large_output_is_an_ordinary_array_whose_memory_is_reused():
+    x = np.tile(normal(1, 4096, dtype=BF16), (4096, 1))
+    y = npuref.dynamic_mx_quant(x, dst_type="e4m3").y
+    small = npuref.dynamic_mx_quant(x[:1], dst_type="e4m3").y
+    assert (y.dtype, y.shape, y.flags.writeable) == (small.dtype, x.shape, True)
+    last_row, address = y[-1], y.ctypes.data
+    del y
+    other = npuref.dynamic_mx_quant(-x, dst_type="e4m3").y
+    assert last_row.tobytes() == small.tobytes() != other[-1].tobytes()
+    del last_row
+    assert npuref.dynamic_mx_quant(x, dst_type="e4m3").y.ctypes.data == address

@@ -164,3 +164,13 @@ def test_aclnn_goldens_take_the_apis_parameters():
     assert torch.equal(
         golden("aclnnNsaCompress")(x, weight, lengths.tolist(), "TND", 4, 2, 0, expected)[0], expected
     )
+
+
+@pytest.mark.parametrize("dst_type", ["float8_e4m3fn", "float4_e2m1"])
+def test_large_outputs_keep_their_values_while_memory_is_recycled(dst_type):
+    rows = to_torch(normal(2, 4096, dtype="bfloat16"))
+    outputs = [npuref.dynamic_mx_quant(row.repeat(8192, 1), dst_type=dst_type).y for row in [*rows, *rows]]
+    for row, y in zip([*rows, *rows], outputs, strict=True):
+        small = npuref.dynamic_mx_quant(row[None], dst_type=dst_type).y
+        assert (y.dtype, y.shape) == (small.dtype, (8192, small.shape[1]))
+        assert raw(y[0]) == raw(y[-1]) == raw(small)
