@@ -6,3 +6,9 @@ npuref_library(kernels
   PUBLIC npuref::core PRIVATE hwy::hwy)
 
 npuref_test(kernels kernels_test.cpp mx_encode_test.cpp LINK npuref::verify npuref::workloads)
+
+# Needs 9 GB of memory.
+npuref_test(large large_test.cpp LINK npuref::verify npuref::workloads)
+if(NPUREF_BUILD_TESTS)
+  set_tests_properties(large PROPERTIES LABELS slow)
+endif()

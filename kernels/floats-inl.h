@@ -39,6 +39,10 @@ static_assert(kLanes >= 4 && kStep <= 32, "a step must lie within an MX block");
 
 // One step of elements.
 struct Floats {
+  // Spelt out, as implicit constructors would not be compiled for the target.
+  HWY_INLINE Floats() : Floats(hn::Zero(kF32), hn::Zero(kF32)) {}
+  HWY_INLINE Floats(F32 first, F32 second) : first(first), second(second) {}
+
   F32 first;
   F32 second;
 };

@@ -73,7 +73,8 @@ class ElementEncoder {
         subnormal_binades_(u16((format.mantissa_bits + 1) << 7)),
         largest_(u16(static_cast<int>(format.max_code) << (7 - format.mantissa_bits)) + subnormal_binades_),
         first_normal_binade_(u16(format.mantissa_bits + 2)),
-        away_(u16(job.rounding == Rounding::NearestAway ? 1 : 0)),
+        carry_(u16(job.rounding == Rounding::NearestAway ? 0x80 : 0x7F)),
+        odd_bit_(u16(job.rounding == Rounding::NearestAway ? 0 : 1)),
         // The device scales bfloat16 in bfloat16, where up to half the least subnormal becomes zero.
         underflow_(u16(job.x_dtype == DType::BFloat16 ? 0x8000 : 0)) {}
 
@@ -95,7 +96,7 @@ class ElementEncoder {
   }
 
   HWY_INLINE U16 to_nearest(U16 fixed) const {
-    return fixed + u16(0x7F) + hn::OrAnd(away_, hn::ShiftRight<8>(fixed), u16(1));
+    return fixed + carry_ + (hn::ShiftRight<8>(fixed) & odd_bit_);
   }
 
   bool floor_;
@@ -105,7 +106,8 @@ class ElementEncoder {
   U16 subnormal_binades_;
   U16 largest_;
   U16 first_normal_binade_;
-  U16 away_;
+  U16 carry_;
+  U16 odd_bit_;
   U16 underflow_;
 };
 

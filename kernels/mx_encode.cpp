@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <bit>
 #include <type_traits>
+#include <utility>
 
 #include "npuref/core/shape.h"
 #include "npuref/kernels/dispatch.h"
+#include "npuref/kernels/mx_blocks.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "npuref/kernels/mx_encode.cpp"
@@ -18,45 +20,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace npuref::kernels::HWY_NAMESPACE {
 namespace {
-
-// Walks blocks in memory order.
-class BlockCursor {
- public:
-  BlockCursor(const MxEncoding& job, std::int64_t block)
-      : blocks_(job.blocks),
-        inner_(job.inner),
-        full_size_(job.blocksize * job.inner),
-        last_size_(job.first_element(job.blocks) - job.first_element(job.blocks - 1)),
-        index_(block % job.blocks),
-        first_(job.first_element(block)),
-        pair_(job.scales + (block / job.blocks * ((job.blocks + 1) / 2) + index_ / 2) * 2 * job.inner) {}
-
-  Range elements() const { return {first_, first_ + (is_last() ? last_size_ : full_size_)}; }
-
-  HWY_INLINE void store_scales(Range columns, const std::uint8_t* codes) const {
-    std::uint8_t* const to = pair_ + 2 * columns.begin + (index_ & 1);
-    for (std::int64_t i = 0; i < columns.size(); ++i) to[2 * i] = codes[i];
-    if (!is_last() || (index_ & 1) != 0) return;
-    for (std::int64_t i = 0; i < columns.size(); ++i) to[2 * i + 1] = 0;
-  }
-
-  void advance() {
-    first_ = elements().end;
-    index_ = is_last() ? 0 : index_ + 1;
-    if ((index_ & 1) == 0) pair_ += 2 * inner_;
-  }
-
- private:
-  bool is_last() const { return index_ + 1 == blocks_; }
-
-  std::int64_t blocks_;
-  std::int64_t inner_;
-  std::int64_t full_size_;
-  std::int64_t last_size_;
-  std::int64_t index_;
-  std::int64_t first_;
-  std::uint8_t* pair_;
-};
 
 // Takes a batch that fits the first-level cache through three passes: maxima, scale codes and elements.
 template <class Format>
@@ -84,7 +47,7 @@ class TileEncoder {
   static constexpr std::int64_t kWidth = Input::kMagnitudeLanes;
   // A row fits a vector of magnitudes, and its scale codes a 16-byte table.
   static constexpr std::int64_t kWidestNarrow = std::min<std::int64_t>(kWidth, 16);
-  static constexpr std::int64_t kBatchBlocks = 64;
+
   static constexpr std::int64_t kLeadBytes = 16 << 10;
   static constexpr std::int64_t kSlots = CodeWriter::kCapacity;
 
@@ -153,44 +116,40 @@ class TileEncoder {
     return blocks.end;
   }
 
-  // The usual case, on the last axis. Every block is treated as kSmallBlock long, so that no loop has a
-  // count.
+  // The usual case, on the last axis. Every block is treated as kSmallBlock long, so that no inner loop has a
+  // count, and the next batch's maxima are found while this one is encoded, which hides the wait for its
+  // data.
   HWY_NOINLINE void encode_small(Range blocks) {
-    const bool is_regular = job_.length % (2 * job_.blocksize) == 0;
-    std::int64_t starts[kBatchBlocks + 1];
-    for (std::int64_t i = 0; i <= kBatchBlocks; ++i) starts[i] = i * job_.blocksize;
-    BlockCursor cursor(job_, blocks.begin);
-    for (std::int64_t block = blocks.begin; block < blocks.end; block += kBatchBlocks) {
-      const std::int64_t count = std::min(kBatchBlocks, blocks.end - block);
-      const std::int64_t first = is_regular ? block * job_.blocksize : cursor.elements().begin;
-      BlockCursor scout = cursor;
-      for (std::int64_t i = 1; i <= count && !is_regular; ++i, scout.advance())
-        starts[i] = scout.elements().end - first;
-
-      const Bits* const x = static_cast<const Bits*>(job_.x) + first;
-      for (std::int64_t i = 0; i < count; ++i) {
-        hn::Store(Input::small_block_maxima(x + starts[i], starts[i + 1] - starts[i]), kTag,
-                  largest_ + i * kWidth);
-      }
-      reduce_lanes(count);
-      with_codes(count, [&]<class Steps>(Steps steps) HWY_ATTR {
+    if (blocks.size() == 0) return;
+    SmallBatches batches(job_, blocks);
+    const Bits* const x = static_cast<const Bits*>(job_.x);
+    const auto find_maxima = [x, this](const SmallBatch& batch, std::int64_t i) NPUREF_INLINE_LAMBDA {
+      hn::Store(
+          Input::small_block_maxima(x + batch.first + batch.starts[i], batch.starts[i + 1] - batch.starts[i]),
+          kTag, largest_ + i * kWidth);
+    };
+    SmallBatch next = batches.next();
+    for (std::int64_t i = 0; i < next.count; ++i) find_maxima(next, i);
+    while (next.count > 0) {
+      const SmallBatch batch = std::exchange(next, batches.next());
+      reduce_lanes(batch.count);
+      with_codes(batch.count, [=, this]<class Steps>(Steps steps) NPUREF_INLINE_LAMBDA {
         HWY_ALIGN typename Steps::Slot slots[kBatchBlocks];
-        fill_slots(steps, count, slots);
-        std::uint8_t* const to = writer_.append(first, starts[count]);
+        fill_slots(steps, batch.count, slots);
+        std::uint8_t* const to = writer_.append(batch.first, batch.starts[batch.count]);
         const ElementEncoder elements = elements_;
-        for (std::int64_t i = 0; i < count; ++i) {
-          const std::int64_t start = starts[i];
+        for (std::int64_t i = 0; i < batch.count; ++i) {
+          const std::int64_t start = batch.starts[i];
+          const Bits* const from = x + batch.first + start;
           const auto scaling = steps.broadcast(slots[i]);
-          prefetch_after(x + start, kSmallBlock);
+          prefetch_after(from, kSmallBlock);
+          if (HWY_LIKELY(i < next.count)) find_maxima(next, i);
 #pragma GCC unroll 4
           for (std::int64_t j = 0; j < kSmallBlock; j += kStep)
-            steps.encode(elements, x + start + j, scaling, to + start + j);
+            steps.encode(elements, from + j, scaling, to + start + j);
         }
       });
-
-      if (is_regular) std::memcpy(job_.scales + block, codes_, count);
-      for (std::int64_t i = 0; i < count && !is_regular; ++i, cursor.advance())
-        cursor.store_scales({0, 1}, codes_ + i);
+      batches.store_scales(batch, codes_);
     }
   }
 

@@ -13,9 +13,10 @@ class Prefetcher {
   template <int kBytes>
   [[gnu::always_inline]] void advance() {
 #pragma GCC unroll 8
-    for (int line = 0; line * 64 < kBytes; ++line) {
-      __builtin_prefetch(
-          reinterpret_cast<const void*>(next_ + line * 64));  // NOLINT(performance-no-int-to-ptr)
+    for (int offset = 0; offset < kBytes; offset += 64) {
+      prefetch(next_ + offset);
+      // The fastest loops outrun memory, so their lines are asked for twice.
+      if (kBytes >= 256) prefetch(next_ + offset - 4096);
     }
     next_ += kBytes * rate_ / 64;
     if (next_ >= run_->end) [[unlikely]] {
@@ -34,6 +35,10 @@ class Prefetcher {
   };
 
   static constexpr std::uintptr_t kNoEnd = UINTPTR_MAX;
+
+  [[gnu::always_inline]] static void prefetch(std::uintptr_t address) {
+    __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+  }
 
   const Run* run_;
   std::uintptr_t next_;

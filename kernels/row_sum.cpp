@@ -95,8 +95,7 @@ class RowSummer {
   HWY_INLINE void sum_steps(std::int64_t row, std::int64_t column, Destination output, Prefetcher& ahead,
                             std::int64_t copied_bytes = 0) const {
     Floats sums[kSteps];
-#pragma GCC unroll 4
-    for (Floats& sum : sums) sum = {hn::Zero(kF32), hn::Zero(kF32)};
+
     const std::int64_t offset = input_at(row, column);
     std::int64_t index = row * job_.weight_row_stride;
     for (const std::byte* term : job_.terms) {
