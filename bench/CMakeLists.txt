@@ -2,8 +2,8 @@
 npuref_library(workloads workloads.cpp PUBLIC npuref::runtime PRIVATE fmt::fmt)
 
 if(NPUREF_BUILD_BENCHMARKS)
-  find_package(benchmark REQUIRED)
-  find_package(hwy REQUIRED)
+  npuref_require(benchmark libbenchmark-dev benchmark)
+  npuref_require(hwy libhwy-dev libhwy)
   add_executable(npuref_bench catalogue.cpp limits.cpp main.cpp)
   npuref_compile_options(npuref_bench)
   target_link_libraries(npuref_bench PRIVATE npuref::workloads benchmark::benchmark fmt::fmt hwy::hwy)
