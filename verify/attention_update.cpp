@@ -47,7 +47,8 @@ RowKind draw_row_kind(Pattern pattern, Random& random) {
     case Pattern::Ties: return {any_of({0, -1e30, -1e30, 1e30, -1e38, -FLT_MAX}), any_of({0, 1})};
     case Pattern::Sparse: return {10, 2, static_cast<int>(any_of({1, 4, 7})), infinity};
     case Pattern::Wide: return {any_of({0, 40}), any_of({8, 40})};
-    // Beyond where exp overflows, unless the maximum is taken off first; only beside a sentinel can the output.
+    // Beyond where exp overflows, unless the maximum is taken off first; only beside a sentinel can the
+    // output.
     case Pattern::Huge: return {any_of({100, 1000, -120, -1000, -1e30}), any_of({1, 60})};
     case Pattern::Special:
       return {5, 2, static_cast<int>(any_of({0, 1, 4, 8})), any_of({infinity, infinity, -1e30, NAN})};
@@ -96,6 +97,11 @@ std::vector<EdgeClass> edges() {
       {"16 shards", [](R r) { return shards_of(r) == 16; }},
       {"17 shards", [](R r) { return shards_of(r) == 17; }},
       {"128 shards or more", [](R r) { return shards_of(r) >= 128; }},
+      {"float16 overflow",
+       [](R r) {
+         return r.call.input("go").dtype() == DType::Float16 && r.pattern == Pattern::Huge &&
+                shards_of(r) > 2 && dim_of(r, "go", 0) >= 8;
+       }},
       {"no rows", [](R r) { return dim_of(r, "go", 0) == 0; }},
       {"one row", [](R r) { return dim_of(r, "go", 0) == 1; }},
       {"row tail", [](R r) { return dim_of(r, "go", 0) > 8 && dim_of(r, "go", 0) % 8 != 0; }},

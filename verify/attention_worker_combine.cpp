@@ -150,10 +150,36 @@ void fill_tokens(Pattern pattern, Random& random, const CancellingPairs& pairs, 
   call.set_input("token_data", tokens.reinterpreted(data.dtype(), data.shape()));
 }
 
+// Copies `part` into `whole`, from index `first` of `axis` on.
+void paste(Tensor& whole, const Tensor& part, std::size_t axis, std::int64_t first) {
+  const std::size_t outer = element_count(std::span(whole.shape()).first(axis));
+  const std::size_t length = part.bytes().size() / outer;
+  const std::size_t pitch = whole.bytes().size() / outer;
+  for (std::size_t i = 0; i < outer; ++i) {
+    std::ranges::copy(part.bytes().subspan(i * length, length),
+                      whole.mutable_bytes().begin() + i * pitch + first * (length / part.shape()[axis]));
+  }
+}
+
+// In up to eight bands of rows, each with a pattern of its own.
 void fill(Pattern pattern, Random& random, Call& call) {
-  const CancellingPairs pairs{random.next(), call.input("token_data").shape()[2]};
-  fill_scales(pattern, random, pairs, call);
-  fill_tokens(pattern, random, pairs, call);
+  Tensor scales = Tensor::zeros(call.input("expert_scales").dtype(), call.input("expert_scales").shape());
+  Tensor tokens = Tensor::zeros(call.input("token_data").dtype(), call.input("token_data").shape());
+  const std::int64_t rows = scales.shape()[0];
+  Shape scales_shape = scales.shape();
+  Shape tokens_shape = tokens.shape();
+  for (std::int64_t first = 0; first < rows; first += scales_shape[0]) {
+    scales_shape[0] = tokens_shape[1] = std::min(ceil_div(rows, 8), rows - first);
+    set_shape(call, "expert_scales", scales_shape);
+    set_shape(call, "token_data", tokens_shape);
+    const Pattern band = first == 0 ? pattern : pattern_of_part(pattern, random);
+    const CancellingPairs pairs{random.next(), tokens_shape[2]};
+    fill_scales(band, random, pairs, call);
+    fill_tokens(band, random, pairs, call);
+    paste(scales, call.input("expert_scales"), 0, first);
+    paste(tokens, call.input("token_data"), 1, first);
+  }
+  call.set_input("expert_scales", scales).set_input("token_data", tokens);
   fill_state(random, call);
 }
 
@@ -175,7 +201,8 @@ std::vector<EdgeClass> edges() {
       {"later micro-batch", [](R r) { return !is_scheduled(r) && id_of(r) > 0; }},
       {"micro-batch wraps",
        [](R r) { return is_scheduled(r) && id_of(r) > 0 && id_of(r) + 1 == dim_of(r, "token_data", 0); }},
-      {"micro_batch_id 2^32 - 1", [](R r) { return id_of(r) == ~0U; }},
+      // With 1 or 2 micro-batches, a sum that does not wrap at 2^32 picks the same one.
+      {"micro_batch_id 2^32 - 1", [](R r) { return id_of(r) == ~0U && dim_of(r, "token_data", 0) == 3; }},
       {"layer_id wraps", [](R r) { return r.call.input("layer_id").as<std::int32_t>()[0] == kLastLayer; }},
       {"no rows", [](R r) { return dim_of(r, "token_data", 1) == 0; }},
       {"several rows", [](R r) { return dim_of(r, "token_data", 1) > 1; }},
@@ -184,6 +211,7 @@ std::vector<EdgeClass> edges() {
       {"shared expert alone", [](R r) { return dim_of(r, "token_data", 2) == 1; }},
       {"one routed expert", [](R r) { return dim_of(r, "token_data", 2) == 2; }},
       {"4 routed experts or more", [](R r) { return dim_of(r, "token_data", 2) > 4; }},
+      {"over 16 routed experts", [](R r) { return dim_of(r, "token_data", 2) > 17; }},
       {"64 routed experts or more", [](R r) { return dim_of(r, "token_data", 2) > 64; }},
       {"odd hidden size", [](R r) { return hidden_of(r) % 2 == 1; }},
       {"whole scale pairs", [](R r) { return hidden_of(r) % 64 == 0; }},

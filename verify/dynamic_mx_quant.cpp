@@ -99,8 +99,8 @@ class BlockData {
     Random shared(seed_ + block);
     const bool is_largest = shared.below(block_length) == position;
     // Most faults in a scale rule show only on a maximum at a boundary.
-const bool at_boundary = pattern_ > Pattern::Normal && shared.below(5) == 0;
-const Pattern pattern = at_boundary ? Pattern::Cancelling : pattern_of_part(pattern_, shared);
+    const bool at_boundary = pattern_ > Pattern::Normal && shared.below(5) == 0;
+    const Pattern pattern = at_boundary ? Pattern::Cancelling : pattern_of_part(pattern_, shared);
     const std::uint32_t kind = shared.below(16);
     if (kind == 0 && pattern != Pattern::Ones) return random_.below(2) == 0 ? 0.0 : -0.0;
     const double sign = random_.below(2) == 0 ? 1 : -1;
@@ -191,9 +191,10 @@ char rule_of(const Recipe& r) {
                            (algorithm == 2 && range != 0 && range != 6 && range != 7 ? 1 : 0));
 }
 
-// Rule C narrows the maximum by dtype and layout, which shows only on maxima at a boundary.
-bool tests_narrowing(const Recipe& r, DType dtype) {
-  return rule_of(r) == 'C' && r.pattern > Pattern::Normal && r.call.input("x").dtype() == dtype;
+// With enough blocks that most boundaries of the rule have a maximum beside them.
+bool tests_boundaries(const Recipe& r, char rule, DType dtype) {
+  return rule_of(r) == rule && r.pattern > Pattern::Normal && r.call.input("x").dtype() == dtype &&
+         r.call.input("x").size() / 64 >= std::min(r.call.integer("blocksize"), length_of(r));
 }
 
 std::vector<EdgeClass> edges() {
@@ -214,10 +215,18 @@ std::vector<EdgeClass> edges() {
       {"scale rule C", [](R r) { return rule_of(r) == 'C'; }},
       {"scale rule D", [](R r) { return rule_of(r) == 'D'; }},
       {"rule C with range 7", [](R r) { return rule_of(r) == 'C' && r.call.real("dst_type_max") == 7; }},
-      {"rule C narrowing float32", [](R r) { return tests_narrowing(r, DType::Float32); }},
-      {"rule C narrowing float16", [](R r) { return tests_narrowing(r, DType::Float16); }},
+      {"rule A at float32 boundaries", [](R r) { return tests_boundaries(r, 'A', DType::Float32); }},
+      {"rule B at float32 boundaries",
+       [](R r) { return tests_boundaries(r, 'B', DType::Float32) && r.call.real("max_low_bound") == 0; }},
+      {"rule B at bfloat16 boundaries",
+       [](R r) { return tests_boundaries(r, 'B', DType::BFloat16) && r.call.real("max_low_bound") == 0; }},
+      {"rule D at float32 boundaries", [](R r) { return tests_boundaries(r, 'D', DType::Float32); }},
+      {"rule C narrowing float32", [](R r) { return tests_boundaries(r, 'C', DType::Float32); }},
+      {"rule C narrowing float16", [](R r) { return tests_boundaries(r, 'C', DType::Float16); }},
       {"rule C on a short float16 axis",
-       [](R r) { return tests_narrowing(r, DType::Float16) && is_short(r) && inner_of(r.call) >= 16 && inner_of(r.call) <= 128; }},
+       [](R r) {
+         return tests_boundaries(r, 'C', DType::Float16) && is_short(r) && inner_of(r.call) <= 128;
+       }},
       {"max_low_bound", [](R r) { return r.call.real("max_low_bound") > 0; }},
       {"last axis", on_last_axis},
       {"other axis", [](R r) { return !on_last_axis(r); }},
@@ -233,8 +242,11 @@ std::vector<EdgeClass> edges() {
       {"partial last block",
        [](R r) { return blocks_of(r) > 1 && length_of(r) % r.call.integer("blocksize") != 0; }},
       {"blocksize over 32", [](R r) { return r.call.integer("blocksize") > 32; }},
-      {"blocksize not a power of two", [](R r) { return !std::has_single_bit<std::uint64_t>(r.call.integer("blocksize")) && blocks_of(r) > 1; }},
-{"blocksize 1024", [](R r) { return r.call.integer("blocksize") == 1024; }},
+      {"blocksize not a power of two",
+       [](R r) {
+         return !std::has_single_bit<std::uint64_t>(r.call.integer("blocksize")) && blocks_of(r) > 1;
+       }},
+      {"blocksize 1024", [](R r) { return r.call.integer("blocksize") == 1024; }},
       {"blocksize off 32", [](R r) { return r.call.integer("blocksize") % 32 != 0; }},
       {"blocksize past 32 bits", [](R r) { return r.call.integer("blocksize") >= kWrap32; }},
       {"FP4 with an odd last dim",
