@@ -8,6 +8,7 @@
 #include <map>
 
 #include "npuref/io/case_file.h"
+#include "npuref/io/text.h"
 #include "npuref/properties/shrink.h"
 #include "npuref/runtime/run.h"
 #include "npuref/system/output_file.h"
@@ -144,7 +145,7 @@ class PortCheck {
       throw Error(
           fmt::format("{} is a case of {}, not of {}", file.string(), call.signature().name, op_.name()));
     }
-    validate_for_run(op_.rules, call);
+    io::at_place(file.string(), [&] { validate_for_run(op_.rules, call); });
     Result outcome = attempt(call);
     const bool passed = record(outcome);
     result_.notes.push_back(fmt::format("the saved case {} {}", file.string(),

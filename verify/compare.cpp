@@ -66,8 +66,8 @@ Finding value_finding(const OutputJudgement& output, const OutputReport& report)
   }
   for (const auto& [place, expected, actual, bound] : report.worst) {
     finding.details.push_back(fmt::format("{}{}: expected {}, actual {}, bound {:.3g}", report.name,
-                                          npuref::to_string(place), format_value(expected),
-                                          format_value(actual), bound));
+                                          npuref::to_string(place), format_value(report.dtype, expected),
+                                          format_value(report.dtype, actual), bound));
   }
   for (const std::string& pattern : report.patterns) finding.details.push_back("pattern: " + pattern);
   if (!report.likely_cause.empty()) finding.details.push_back("likely cause: " + report.likely_cause);

@@ -51,7 +51,8 @@ std::optional<double> common_constant(const std::vector<Sample>& samples, DType 
 
 }  // namespace
 
-std::string format_value(double value) {
+std::string format_value(DType dtype, double value) {
+  if (dtype == DType::Float8E8M0) return fmt::format("code {}", encode_e8m0(value));
   const bool is_integer = value == std::trunc(value) && std::abs(value) < 1e10;
   return is_integer ? fmt::format("{:.0f}", value) : fmt::format("{}", static_cast<float>(value));
 }
@@ -175,8 +176,9 @@ std::string Evidence::describe_values() const {
   if (missed_nan_ == count_) return "every wrong element is a number where NaN is right";
   if (nan_ == 0 && lowest_ == highest_ && count_ > 1) {
     // TTK fills outputs with ones before a run.
-    const bool is_filler = (lowest_ == 0 && !std::signbit(lowest_)) || lowest_ == 1;
-    return fmt::format("every wrong element is {}{}", format_value(lowest_),
+    const bool is_filler = (lowest_ == 0 && !std::signbit(lowest_)) || lowest_ == 1 ||
+                           (dtype_ == DType::Float8E8M0 && lowest_ == decode_e8m0(0));
+    return fmt::format("every wrong element is {}{}", format_value(dtype_, lowest_),
                        is_filler ? ": perhaps unwritten" : "");
   }
   const std::vector<Sample> samples = wrong_samples_.samples();

@@ -74,7 +74,7 @@ class Evidence {
   Sampler right_samples_;
 };
 
-// The value as a person needs it: the fewest digits that name it in float32, or an integer's.
-std::string format_value(double value);
+// The value as a person needs it: the fewest digits that name it in float32, an integer's, or a scale's code.
+std::string format_value(DType dtype, double value);
 
 }  // namespace npuref::verify
