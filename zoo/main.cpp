@@ -6,8 +6,12 @@
 #include <array>
 #include <map>
 
+#include "npuref/core/convert.h"
 #include "npuref/io/text.h"
+#include "npuref/runtime/run.h"
 #include "npuref/verify/compare.h"
+#include "npuref/verify/criteria.h"
+#include "npuref/verify/judge.h"
 #include "npuref/verify/suite.h"
 #include "npuref/zoo/survey.h"
 
@@ -108,19 +112,44 @@ bool explain(const Operator& op, std::int64_t seed) {
   return true;
 }
 
-// How many ports fail some call: by the derived bounds, by `mixed` and by `stat_rel_err`.
-std::array<int, 3> count_rejected(const Specimens& ports, const std::vector<Call>& calls) {
-  std::array<int, 3> counts{};
-  for (const Specimen& port : ports) {
-    std::array<bool, 3> rejected{};
-    for (std::size_t i = 0; i < calls.size() && std::ranges::count(rejected, true) < 3; ++i) {
-      for (const verify::OutputReport& output : verify::compare("", calls[i], port.run(calls[i])).outputs) {
-        rejected[0] |= !output.passed;
-        for (std::size_t k = 0; k < output.ttk.size(); ++k) rejected[k + 1] |= !output.ttk[k].passed;
-      }
+using Rejections = std::array<bool, 3>;  // by the derived bounds, by `mixed` and by `stat_rel_err`
+
+// Against the stored reference, which is far cheaper than compare()'s bounds and causes.
+void apply_ttk_criteria(Rejections& rejected, const Signature& signature, const NamedTensors& golden,
+                        const NamedTensors& got) {
+  for (const auto& [name, expected] : golden) {
+    if (signature.outputs[*signature.find_output(name)].cpu_only) continue;
+    Tensor actual = *find_tensor(got, name);
+    if (actual.shape() != expected.shape()) {
+      rejected[1] = rejected[2] = true;
+      continue;
     }
-    for (std::size_t k = 0; k < counts.size(); ++k) counts[k] += rejected[k] ? 1 : 0;
+    if (actual.dtype() == DType::UInt8) {
+      actual = bit_width(expected.dtype()) == 4 ? pack_nibbles(actual, expected.dtype())
+                                                : actual.reinterpreted(expected.dtype(), actual.shape());
+    }
+    verify::TtkTally tally(expected.dtype());
+    tally.add(to_doubles(expected), to_doubles(actual));
+    rejected[1] |= !tally.mixed().passed;
+    rejected[2] |= !tally.stat_rel_err().passed;
   }
+}
+
+// How many of the ports each criterion rejects on some call.
+std::array<int, 3> count_rejected(const Specimens& ports, const std::vector<Call>& calls) {
+  std::vector<Rejections> rejections(ports.size());
+  for (const Call& call : calls) {
+    const NamedTensors golden = npuref::run(call, Backend::Reference);
+    for (std::size_t i = 0; i < ports.size(); ++i) {
+      if (std::ranges::count(rejections[i], false) == 0) continue;
+      const NamedTensors got = ports[i].run(call);
+      rejections[i][0] = rejections[i][0] || !verify::judge(call, got).passed();
+      apply_ttk_criteria(rejections[i], call.signature(), golden, got);
+    }
+  }
+  std::array<int, 3> counts{};
+  for (const Rejections& rejected : rejections)
+    std::ranges::transform(counts, rejected, counts.begin(), std::plus());
   return counts;
 }
 
