@@ -67,6 +67,8 @@ const Tensor* replaced_input(const Call& call, std::string_view name) {
 [[noreturn]] void refuse_name(const Signature& signature, std::string_view name) {
   std::vector<std::string_view> inputs;
   std::vector<std::string_view> attributes;
+  inputs.reserve(signature.inputs.size());
+  attributes.reserve(signature.attributes.size());
   for (const InputSpec& input : signature.inputs) inputs.push_back(input.name);
   for (const AttributeSpec& attribute : signature.attributes) attributes.push_back(attribute.name);
   throw Error(fmt::format("{} has no input or attribute '{}'; its inputs are {}, and its attributes {}",

@@ -64,17 +64,17 @@ Slots parse_shapes(const Literal& shapes) {
 template <class IsEntry, class Apply>
 void distribute(const Literal& cell, Slots& slots, const IsEntry& is_entry, const Apply& apply) {
   static const Literal kNone;
-  const auto pick = [&](const Literal& from, std::size_t index) -> const Literal& {
-    if (is_entry(from)) return from;
-    const std::vector<Literal>& items = from.sequence();
-    return items.size() == 1 ? items[0] : index < items.size() ? items[index] : kNone;
+  const auto pick = [&](const Literal* from, std::size_t index) {
+    if (is_entry(*from)) return from;
+    const std::vector<Literal>& items = from->sequence();
+    return items.size() == 1 ? items.data() : index < items.size() ? &items[index] : &kNone;
   };
   std::size_t count = 0;
   for (const TtkSlot& slot : slots) count += slot.is_list ? slot.tensors.size() : 1;
   const bool flattened = count != slots.size() && cell.items.size() == count;
   for (std::size_t position = 0, flat = 0; TtkSlot & slot : slots) {
     for (std::size_t member = 0; member < slot.tensors.size(); ++member) {
-      apply(slot.tensors[member], pick(pick(cell, flattened ? flat + member : position), member));
+      apply(slot.tensors[member], *pick(pick(&cell, flattened ? flat + member : position), member));
     }
     flat += slot.is_list ? slot.tensors.size() : 1;
     ++position;

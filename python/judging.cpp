@@ -73,9 +73,9 @@ nb::list copy_inputs(const BoundCall& bound, bool torch) {
     for (const Tensor& tensor : bound.call().list(input.name)) {
       members.append(Array::copy_of(torch ? Framework::Torch : Framework::NumPy, tensor).object());
     }
-    inputs.append(input.arity == Arity::List ? nb::object(members)
-                  : members.size() == 0      ? nb::none()
-                                             : nb::object(members[0]));
+    inputs.append(input.arity == Arity::List            ? nb::object(members)
+                  : !bound.call().has_input(input.name) ? nb::none()
+                                                        : nb::object(members[0]));
   }
   return inputs;
 }

@@ -80,7 +80,8 @@ NpurefStatus npuref_set_num_threads(int count) {
 
 NpurefStatus npuref_call_create(const char* op, NpurefCall** call) {
   if (call != nullptr) *call = nullptr;
-  return guarded({op, call}, [&] { *call = new NpurefCall{npuref::make_call(op)}; });
+  return guarded({op, static_cast<const void*>(call)},
+                 [&] { *call = new NpurefCall{npuref::make_call(op)}; });
 }
 
 void npuref_call_destroy(NpurefCall* call) { delete call; }
