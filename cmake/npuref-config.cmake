@@ -18,6 +18,7 @@ if(CMAKE_CXX_COMPILER_LOADED)
   find_package(Threads QUIET)
   if(pugixml_FOUND AND rapidcheck_FOUND)
     include("${CMAKE_CURRENT_LIST_DIR}/npuref-tools.cmake" OPTIONAL)
+    include("${CMAKE_CURRENT_LIST_DIR}/shape-fuzzer.cmake" OPTIONAL)
   endif()
 endif()
 

@@ -20,3 +20,13 @@ npuref_library(shape_check
   subject.cpp
   PUBLIC npuref::cann npuref::io npuref::verify
   PRIVATE npuref::properties fmt::fmt nlohmann_json::nlohmann_json)
+
+npuref_library(shape_fuzz fuzz.cpp PRIVATE npuref::cann_host npuref::report npuref::shape_check fmt::fmt)
+include("${PROJECT_SOURCE_DIR}/cmake/shape-fuzzer.cmake")
+install(FILES "${PROJECT_SOURCE_DIR}/cmake/shape-fuzzer.cmake" DESTINATION "${CMAKE_INSTALL_LIBDIR}/cmake/npuref")
+
+npuref_test(shape_check case_text_test.cpp check_test.cpp LINK npuref::shape_check)
+if(NPUREF_BUILD_TESTS)
+  target_compile_definitions(shape_check_test PRIVATE NPUREF_EXAMPLES="${PROJECT_SOURCE_DIR}/examples/shape_function"
+                                                      NPUREF_SCRATCH="${CMAKE_CURRENT_BINARY_DIR}")
+endif()

@@ -43,11 +43,17 @@ struct Case {
   std::vector<AttrValue> attrs;
   std::vector<std::uint32_t> output_counts;
   std::string soc;
-  bool vouched = false;  // known to be valid, as a hint or a row of the operator's own case file is
-  bool logging = false;  // also tried with debug logging on
+  bool vouched = false;         // known to be valid, as a hint or a row of the operator's own case file is
+  std::vector<Shape> expected;  // its outputs, if a hint gives them
+  bool logging = false;         // also tried with debug logging on
 
   // The most drastic kind that any operand has.
   Hiding hiding() const;
+  // What was known of the case no longer holds once it has changed.
+  void disown() {
+    vouched = false;
+    expected.clear();
+  }
   // With nothing hidden.
   Case whole() const;
   std::vector<Operand*> operands();

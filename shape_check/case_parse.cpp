@@ -95,7 +95,7 @@ Literal literal_of(std::string_view text, AttrKind kind) {
   const bool word = !text.empty() && std::isalpha(static_cast<unsigned char>(text[0])) != 0;
   if (word || (kind == AttrKind::kString && text.find_first_of("'\"") != 0))
     return {Literal::Kind::String, std::string(text)};
-  if (kind != AttrKind::kListBool) return io::parse_literal(text);
+  if (kind != AttrKind::kListBool || !text.starts_with('[')) return io::parse_literal(text);
   Literal list{Literal::Kind::Sequence};
   for (const std::string_view item : io::split(text.substr(1, text.find(']') - 1), ','))
     list.items.push_back(literal_of(item, AttrKind::kBool));
@@ -166,6 +166,12 @@ class Parser {
       case_.vouched = true;
     } else if (name == "@logging") {
       case_.logging = true;
+    } else if (name == "@expect") {
+      const Literal shapes = io::parse_literal(fmt::format("[{}]", value));
+      for (const Literal& shape : shapes.items) {
+        case_.expected.push_back(to_attr_value(AttrKind::kListInt, shape).ints);
+        case_.vouched = true;
+      }
     } else if (name == "@soc") {
       case_.soc = value;
     } else if (name == "@outputs") {
@@ -175,7 +181,7 @@ class Parser {
       std::ranges::transform(counts, case_.output_counts.begin(), count_of);
       counts_given_ = true;
     } else {
-      throw Error("the settings are @outputs, @soc, @valid and @logging");
+      throw Error("the settings are @expect, @outputs, @soc, @valid and @logging");
     }
   }
 

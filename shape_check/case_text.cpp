@@ -66,10 +66,14 @@ std::string to_text(const Interface& op, const Case& c, bool marked) {
       continue;
     text += fmt::format(" {}={}", attr.name, dump(to_json(c.attrs[i])));
   }
-  if (std::ranges::count(c.output_counts, 1) != std::ssize(c.output_counts)) {
+  const bool has_list = std::ranges::count(op.outputs, Presence::kDynamic, &ParamDecl::presence) > 0;
+  if (has_list || std::ranges::count(c.output_counts, 0) > 0) {
     text += fmt::format(" @outputs={}", fmt::join(c.output_counts, ","));
   }
   if (c.soc != op.soc) text += " @soc=" + c.soc;
+  for (std::size_t i = 0; marked && i < c.expected.size(); ++i) {
+    text += fmt::format("{}[{}]", i == 0 ? " @expect=" : ",", fmt::join(c.expected[i], ","));
+  }
   if (marked && c.vouched) text += " @valid";
   if (marked && c.logging) text += " @logging";
   return text;

@@ -22,17 +22,6 @@ std::vector<std::string> command_for(const cann::Program& program, const Options
   return command;
 }
 
-Interface interface_of(const cann::Program& program, const cann::Catalog& catalog,
-                       const cann::Registration& registration, const Operator* known, Soc soc) {
-  if (known != nullptr) return known_interface(known->signature(), registration, soc);
-  if (auto declared =
-          declared_interface(catalog, registration, soc == Soc::Any ? "" : std::string(to_string(soc))))
-    return *declared;
-  throw Error(fmt::format("{} has no signature: no {}_def.cpp or {}_proto.h declares it{}{}",
-                          registration.name, snake_case(registration.name), snake_case(registration.name),
-                          program.failures.empty() ? "" : "\n", fmt::join(program.failures, "\n")));
-}
-
 std::vector<Case> read_hints(const Interface& op, const Options& options) {
   std::vector<Case> cases;
   for (const std::string& hint : options.hints) {
@@ -43,13 +32,25 @@ std::vector<Case> read_hints(const Interface& op, const Options& options) {
   return cases;
 }
 
+// Case files hold rows that are meant to be refused, and rows that only suit the kernel.
+void disown_refused(Subject& subject, Seeds& seeds) {
+  int refused = 0;
+  for (Case& c : seeds.cases) {
+    if (!c.vouched || subject.shapes(c).ending != Ending::kRefused) continue;
+    c.disown();
+    ++refused;
+  }
+  if (refused > 0) seeds.notes.push_back(fmt::format("the function refuses {} of those rows", refused));
+}
+
 // A search tells an unset output from one that only this case leaves unset; a replay takes its word for it.
 void replay(Subject& subject, const Judge& judge, const std::string& text, Findings& findings,
             verify::Result& result) {
   const Case c = io::at_place("--replay", [&] { return parse_case(subject.op(), text); });
   subject.set_patient(true);
   Examination examination = judge(c);
-  if (examination.valid && examination.faults.empty() && find_operator(subject.op().name()) == nullptr) {
+  if (examination.faults.empty() && c.hiding() == Hiding::None &&
+      find_operator(subject.op().name()) == nullptr) {
     examination.faults = unset_outputs(subject, c, {});
   }
   for (Fault& fault : examination.faults) findings.add_as_is(c, std::move(fault));
@@ -67,7 +68,13 @@ verify::Result check_operator(const cann::Program& program, cann::Callee& callee
                               const cann::Registration& registration, const Options& options) {
   const Soc soc = options.soc.value_or(Soc::Any);
   const Operator* known = find_operator(registration.name);
-  Subject subject(interface_of(program, callee.catalog(), registration, known, soc), callee);
+  std::optional<Interface> op = interface_of(callee.catalog(), registration, soc);
+  if (!op) {
+    throw Error(fmt::format("{0} has no signature: no {1}_def.cpp or {1}_proto.h declares it\n{2}",
+                            registration.name, snake_case(registration.name),
+                            fmt::join(program.failures, "\n")));
+  }
+  Subject subject(std::move(*op), callee);
   std::optional<KnownJudge> oracle;
   if (known != nullptr) oracle.emplace(subject, *known, soc);
   const Judge judge = [&](const Case& c) { return oracle ? oracle->judge(c) : judge_general(subject, c); };
@@ -76,6 +83,11 @@ verify::Result check_operator(const cann::Program& program, cann::Callee& callee
 
   verify::Result result{.name = registration.name};
   result.notes.push_back(fmt::format("{}, as on {}", program.file.string(), subject.op().soc));
+  if (!same_name(subject.op().declared_as, registration.name)) {
+    result.notes.push_back(
+        fmt::format("the definition is of {}; CANN will not pair it with a function registered as {}",
+                    subject.op().declared_as, registration.name));
+  }
   if (!registration.has_dtype_function) result.notes.emplace_back("no dtype function is registered");
   std::vector<Case> starts = read_hints(subject.op(), options);
   if (!options.replay.empty()) {
@@ -84,7 +96,8 @@ verify::Result check_operator(const cann::Program& program, cann::Callee& callee
     for (const Case& hint : starts) findings.examine(hint);
     search_known(subject, *oracle, *known, soc, budget, findings, result);
   } else {
-    const Seeds seeds = read_seeds(subject.op(), program.file);
+    Seeds seeds = read_seeds(subject.op(), program.file);
+    disown_refused(subject, seeds);
     starts.insert(starts.end(), seeds.cases.begin(), seeds.cases.end());
     result.notes.insert(result.notes.end(), seeds.notes.begin(), seeds.notes.end());
     search_general(subject, program.literals, starts, budget, findings, result);

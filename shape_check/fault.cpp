@@ -94,7 +94,7 @@ std::optional<Fault> check_ending(Subject& subject, const Case& c, const Answer&
     fault.details.emplace_back("actual:   still running after a second of CPU time");
   } else {
     fault.property = "no_crash";
-    fault.key = "crash at " + fault.location;
+    fault.key = "crash: " + key_for(c, fault.location);
     fault.message = fmt::format("{}the function crashes: {}", given(c), answer.message);
     fault.details.push_back("actual:   " + answer.message);
   }
@@ -150,6 +150,14 @@ Fault imprecision(Subject& subject, const Case& c, const Answer& answer, std::si
                                  subject.output_name(c, output), to_string(actual), to_string(knowable)),
           .location = subject.locate({answer.outputs[output].rank_writer}),
           .details = {"expected: " + to_string(knowable), "actual:   " + to_string(actual)}};
+}
+
+Fault mismatch(std::string_view what, const std::string& output, const std::string& expected,
+               const std::string& actual) {
+  return {.property = fmt::format("{}_matches", what),
+          .key = fmt::format("{} of {}", what, output),
+          .message = fmt::format("{} is {}; it should be {}", output, actual, expected),
+          .details = {"expected: " + expected, "actual:   " + actual}};
 }
 
 Fault refusal(Subject& subject, const Case& c, const Answer& answer) {

@@ -54,6 +54,10 @@ Fault contradiction(Subject& subject, const Case& c, const Answer& answer, std::
 Fault imprecision(Subject& subject, const Case& c, const Answer& answer, std::size_t output,
                   const Shape& knowable);
 
+// `what` is "shape" or "dtype".
+Fault mismatch(std::string_view what, const std::string& output, const std::string& expected,
+               const std::string& actual);
+
 Fault refusal(Subject& subject, const Case& c, const Answer& answer);
 Fault unset_output(Subject& subject, const Case& c, std::size_t output, std::string_view what);
 

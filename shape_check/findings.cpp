@@ -1,6 +1,7 @@
 #include "npuref/shape_check/findings.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "npuref/shape_check/case_text.h"
 
@@ -11,6 +12,13 @@ constexpr std::int64_t kShrinkEffort = 4000;
 constexpr int kMostFalseHangs = 3;
 
 bool is_hang(const Fault& fault) { return fault.property == "terminates"; }
+
+bool repeats(const Fault& fault, const Fault& other) {
+  const bool same_crash =
+      fault.property == "no_crash" && other.property == fault.property && other.location == fault.location;
+  return (same_crash && other.standing > fault.standing) ||
+         (other.key == fault.echo_of && other.standing != Standing::Invalid);
+}
 
 }  // namespace
 
@@ -44,7 +52,9 @@ void Findings::add_shrunk(const Case& c, const Fault& fault, const Reducer& redu
   const Latitude latitude = has_oracle_ || fault.standing == Standing::Invalid ? Latitude::Free
                             : c.vouched                                        ? Latitude::KeepRanks
                                                                                : Latitude::KeepRelations;
-  smallest = simplify(subject_.op(), smallest, latitude, fails);
+  // A case that breaks one rule would go on to break others, and be a worse example for it.
+  if (!has_oracle_ || fault.standing != Standing::Invalid)
+    smallest = simplify(subject_.op(), smallest, latitude, fails);
 
   // Nothing is reported that does not happen twice; a hang gets far more time the second time.
   subject_.set_patient(true);
@@ -69,12 +79,8 @@ std::vector<verify::Finding> Findings::to_report(const std::vector<std::string>&
   std::ranges::stable_sort(sorted, std::greater(), [](const Entry& entry) { return entry.fault.standing; });
   std::vector<verify::Finding> findings;
   for (const auto& [c, fault] : sorted) {
-    const std::string& original = fault.echo_of;
-    if (std::ranges::any_of(entries_, [&](const Entry& entry) {
-          return entry.fault.key == original && entry.fault.standing != Standing::Invalid;
-        })) {
-      continue;
-    }
+    const auto is_original = std::bind_front(repeats, std::cref(fault));
+    if (std::ranges::any_of(entries_, is_original, &Entry::fault)) continue;
     std::vector<std::string> replay = command;
     replay.insert(replay.end(), {"--replay", to_replay_text(subject_.op(), c)});
     findings.push_back({.property = fault.property,

@@ -130,6 +130,18 @@ std::optional<Fault> check_hidden(Subject& subject, const Case& c, const Answer&
   return check_precision(subject, c, whole, hidden);
 }
 
+std::optional<Fault> check_expected(Subject& subject, const Case& c, const Answer& answer) {
+  for (std::size_t i = 0; i < std::min(c.expected.size(), answer.outputs.size()); ++i) {
+    const cann::OutputResult& output = answer.outputs[i];
+    if (compatible(output.dims, c.expected[i])) continue;
+    Fault fault =
+        mismatch("shape", subject.output_name(c, i), to_string(c.expected[i]), to_string(output.dims));
+    fault.location = locate_difference(subject, output, c.expected[i]);
+    return fault;
+  }
+  return std::nullopt;
+}
+
 std::optional<Fault> check_dependencies(Subject& subject, const Answer& answer) {
   const std::vector<ParamDecl>& inputs = subject.op().inputs;
   for (std::size_t i = 0; i < std::min<std::size_t>(inputs.size(), 63); ++i) {
@@ -163,6 +175,11 @@ Examination judge_general(Subject& subject, const Case& c) {
                  (c.vouched || looks_ordinary(subject.op(), whole));
   if (c.hiding() != Hiding::None) {
     if (result.valid) note(check_hidden(subject, c, answer));
+    // A read past a rank that does no harm still hints that the rank is not one the function expects.
+    for (Fault& fault : result.faults) {
+      if (fault.standing == Standing::Wrong && !c.vouched && answer.trace.past_rank != 0)
+        fault.standing = Standing::Invalid;
+    }
     return result;
   }
   if (unsound && !c.vouched) unsound->standing = Standing::Invalid;
@@ -170,10 +187,8 @@ Examination judge_general(Subject& subject, const Case& c) {
   note(check_dependencies(subject, answer));
   note(check_dtypes(subject, whole, result.valid));
   if (result.valid) note(check_logging(subject, whole, cann::Function::kShape));
-  if (c.vouched && answer.ending == Ending::kRefused) {
-    note(refusal(subject, whole, answer));
-    result.faults.back().standing = Standing::Minor;  // Case files hold rows that are meant to be refused.
-  }
+  if (!unsound && answer.ending == Ending::kAccepted) note(check_expected(subject, whole, answer));
+  if (c.vouched && answer.ending == Ending::kRefused) note(refusal(subject, whole, answer));
   return result;
 }
 
@@ -182,7 +197,7 @@ std::vector<Fault> unset_outputs(Subject& subject, const Case& c,
   const Answer shapes = subject.shapes(c);
   const Answer dtypes = subject.op().registration.has_dtype_function ? subject.dtypes(c) : Answer();
   std::vector<Fault> faults;
-  for (std::size_t i = 0; i < shapes.outputs.size(); ++i) {
+  for (std::size_t i = 0; i < shapes.outputs.size() && shapes.ending == Ending::kAccepted; ++i) {
     const std::size_t declaration = Subject::output_declaration(c, i);
     if (subject.op().outputs[declaration].presence != Presence::kRequired) continue;
     if (!shapes.outputs[i].written && !set_elsewhere.contains(declaration))

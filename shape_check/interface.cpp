@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "npuref/runtime/operators.h"
 #include "npuref/shape_check/cann_names.h"
 
 namespace npuref::shape_check {
@@ -99,6 +100,58 @@ ParamDecl declare(const InputSpec& spec) {
   return param;
 }
 
+std::optional<Interface> declared_interface(const cann::Catalog& catalog,
+                                            const cann::Registration& registration, const std::string& soc) {
+  const cann::Definition* prototype = find_definition(catalog, registration.name, true);
+  const cann::Definition* found = find_definition(catalog, registration.name, false);
+  // A lone function and the definition beside it belong together, even if one misspells the name.
+  const bool lone = catalog.registrations.size() == 1 && !catalog.definitions.empty();
+  if (found == nullptr && prototype == nullptr && lone) found = &catalog.definitions[0];
+  if (found == nullptr && prototype == nullptr) return std::nullopt;
+  cann::Definition definition = found != nullptr ? *found : *prototype;
+  if (definition.chips.empty()) definition.chips.push_back({.soc = "ascend950"});
+  std::ranges::stable_partition(definition.chips, [&](const cann::Chip& chip) { return chip.soc == soc; });
+  const cann::Chip& chip = definition.chips[0];
+
+  Interface op{
+      .registration = registration,
+      .declared_as = definition.name,
+      .inputs = overridden(definition.inputs, chip.inputs),
+      .outputs = overridden(definition.outputs, chip.outputs),
+      .attrs = definition.attrs,
+      .soc = soc.empty() ? chip.soc : soc,
+      .dynamic_shape = chip.dynamic_shape != cann::Support::kOff,
+      .dynamic_rank = chip.dynamic_shape != cann::Support::kOff && chip.dynamic_rank != cann::Support::kOff};
+  if (prototype != nullptr) {
+    add_surplus(op.inputs, prototype->inputs);
+    add_surplus(op.outputs, prototype->outputs);
+    add_surplus(op.attrs, prototype->attrs);
+  }
+  for (const cann::Chip& each : definition.chips) {
+    add_combinations(definition, each, op);
+    if (&each == &chip) op.own_combinations = op.combinations.size();
+  }
+  apply_registration(op);
+  return op;
+}
+
+Interface known_interface(const Signature& signature, const cann::Registration& registration, Soc soc) {
+  Interface op{.registration = registration,
+               .declared_as = std::string(signature.name),
+               .soc = std::string(to_string(soc == Soc::Any ? signature.chips[0] : soc))};
+  for (const InputSpec& input : signature.inputs) {
+    if (!input.cpu_only) op.inputs.push_back(declare(input));
+  }
+  for (const OutputSpec& output : signature.outputs) {
+    if (!output.cpu_only) op.outputs.push_back({.name = std::string(output.name)});
+  }
+  for (const AttributeSpec& attribute : signature.attributes) op.attrs.push_back(declare(attribute));
+  add_combinations({.inputs = op.inputs}, {}, op);
+  op.own_combinations = 1;
+  apply_registration(op);
+  return op;
+}
+
 bool has_word(std::string_view name, std::initializer_list<std::string_view> words) {
   const std::string padded = "_" + snake_case(name) + "_";
   return std::ranges::any_of(words,
@@ -126,51 +179,11 @@ std::vector<std::int32_t> Interface::output_dtypes() const {
   return dtypes;
 }
 
-std::optional<Interface> declared_interface(const cann::Catalog& catalog,
-                                            const cann::Registration& registration, const std::string& soc) {
-  const cann::Definition* prototype = find_definition(catalog, registration.name, true);
-  const cann::Definition* found = find_definition(catalog, registration.name, false);
-  if (found == nullptr && prototype == nullptr) return std::nullopt;
-  cann::Definition definition = found != nullptr ? *found : *prototype;
-  if (definition.chips.empty()) definition.chips.push_back({.soc = "ascend950"});
-  std::ranges::stable_partition(definition.chips, [&](const cann::Chip& chip) { return chip.soc == soc; });
-  const cann::Chip& chip = definition.chips[0];
-
-  Interface op{
-      .registration = registration,
-      .inputs = overridden(definition.inputs, chip.inputs),
-      .outputs = overridden(definition.outputs, chip.outputs),
-      .attrs = definition.attrs,
-      .soc = soc.empty() ? chip.soc : soc,
-      .dynamic_shape = chip.dynamic_shape != cann::Support::kOff,
-      .dynamic_rank = chip.dynamic_shape != cann::Support::kOff && chip.dynamic_rank != cann::Support::kOff};
-  if (prototype != nullptr) {
-    add_surplus(op.inputs, prototype->inputs);
-    add_surplus(op.outputs, prototype->outputs);
-    add_surplus(op.attrs, prototype->attrs);
-  }
-  for (const cann::Chip& each : definition.chips) {
-    add_combinations(definition, each, op);
-    if (&each == &chip) op.own_combinations = op.combinations.size();
-  }
-  apply_registration(op);
-  return op;
-}
-
-Interface known_interface(const Signature& signature, const cann::Registration& registration, Soc soc) {
-  Interface op{.registration = registration,
-               .soc = std::string(to_string(soc == Soc::Any ? signature.chips[0] : soc))};
-  for (const InputSpec& input : signature.inputs) {
-    if (!input.cpu_only) op.inputs.push_back(declare(input));
-  }
-  for (const OutputSpec& output : signature.outputs) {
-    if (!output.cpu_only) op.outputs.push_back({.name = std::string(output.name)});
-  }
-  for (const AttributeSpec& attribute : signature.attributes) op.attrs.push_back(declare(attribute));
-  add_combinations({.inputs = op.inputs}, {}, op);
-  op.own_combinations = 1;
-  apply_registration(op);
-  return op;
+std::optional<Interface> interface_of(const cann::Catalog& catalog, const cann::Registration& registration,
+                                      Soc soc) {
+  if (const Operator* known = find_operator(registration.name))
+    return known_interface(known->signature(), registration, soc);
+  return declared_interface(catalog, registration, soc == Soc::Any ? "" : std::string(to_string(soc)));
 }
 
 bool names_axis(std::string_view name) {

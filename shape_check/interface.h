@@ -31,6 +31,7 @@ struct Combination {
 // All that is known of an operator before its shape function is called.
 struct Interface {
   cann::Registration registration;
+  std::string declared_as;
   std::vector<ParamDecl> inputs;
   std::vector<ParamDecl> outputs;
   std::vector<AttrDecl> attrs;
@@ -46,13 +47,10 @@ struct Interface {
   std::vector<std::int32_t> output_dtypes() const;
 };
 
-// From the catalog's definition or prototype, for `soc` or else the definition's first chip; nothing if it
-// has neither.
-std::optional<Interface> declared_interface(const cann::Catalog& catalog,
-                                            const cann::Registration& registration, const std::string& soc);
-
-// From our own signature, less its CPU-only operands.
-Interface known_interface(const Signature& signature, const cann::Registration& registration, Soc soc);
+// From our own signature if we have the operator, else from the catalog's definition or prototype; nothing if
+// there is none. Soc::Any stands for the operator's first chip.
+std::optional<Interface> interface_of(const cann::Catalog& catalog, const cann::Registration& registration,
+                                      Soc soc);
 
 // What an operand's name says of its values.
 bool names_axis(std::string_view name);

@@ -33,14 +33,6 @@ Tensor to_tensor(const Operand& operand) {
   return Tensor::of(*dtype, operand.values).reinterpreted(*dtype, operand.dims);
 }
 
-Fault mismatch(std::string_view what, const std::string& output, const std::string& expected,
-               const std::string& actual) {
-  return {.property = fmt::format("{}_matches", what),
-          .key = fmt::format("{} of {}", what, output),
-          .message = fmt::format("{} is {}; it should be {}", output, actual, expected),
-          .details = {"expected: " + expected, "actual:   " + actual}};
-}
-
 void append(std::vector<Fault>& faults, std::optional<Fault> fault) {
   if (fault) faults.push_back(std::move(*fault));
 }
@@ -192,7 +184,7 @@ void KnownJudge::soften_beyond_limits(const Case& c, const Call& call, std::vect
     fault.standing = Standing::Minor;
     if (fault.property != "no_crash") {
       fault.echo_of = fault.key;
-      fault.key += huge ? " when huge" : " beyond limits";
+      fault.key = huge ? "wrong when huge" : fault.key + " beyond limits";
     }
     fault.details.push_back(huge
                                 ? "only a warning: a number here is past 2^31, or a tensor past 2^40 elements"
@@ -207,7 +199,8 @@ Examination KnownJudge::judge(const Case& c, const NamedTensors& realized) const
     expected = infer_outputs(op_.rules, call);
   } catch (const InvalidInput& invalid) {
     if (c.hiding() != Hiding::None) return {};
-    return {judge_invalid(c, std::string(invalid.rule()), invalid.what())};
+    // No graph holds a tensor of 2^63 elements, so a function need not look out for one.
+    return {judge_invalid(c, std::string(invalid.rule() == "size" ? "" : invalid.rule()), invalid.what())};
   }
   // Outside a graph, outputs that the caller does not want are left out.
   if (!has_every_output(c)) return {judge_invalid(c, "", "")};

@@ -236,7 +236,7 @@ void Mutator::change_presence(Case& c) {
 }
 
 void Mutator::change_types(Case& c) {
-  if (formats_.size() == 1 || choices_.one_in(2)) {
+  if (!choices_.one_in(formats_.size() == 1 ? 8 : 2)) {
     const Combination& combination = op_.combinations[choices_.below(op_.own_combinations)];
     set_dtypes(op_, combination, choices_.below(16), c);
     return;
@@ -312,7 +312,7 @@ void Mutator::mutate(Case& c, const cann::Trace& trace) {
       break;
     }
   }
-  c.vouched = false;
+  c.disown();
   normalize(op_, c);
 }
 
@@ -339,7 +339,7 @@ void Mutator::spoil(Case& c) {
                         {0, 0, wrapped, kWrap / 2, std::numeric_limits<std::int64_t>::max()})
                   : choices_.pick<std::int64_t>({0, -1, -9, 9, 99, wrapped, kWrap});
   }
-  c.vouched = false;
+  c.disown();
   normalize(op_, c);
 }
 

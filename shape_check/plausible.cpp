@@ -33,7 +33,10 @@ bool ordinary_values(const Interface& op, const Case& c, std::string_view name,
 }
 
 bool ordinary_input(const Interface& op, const Case& c, const ParamDecl& param, const Operand& operand) {
-  return operand.dims.size() <= kHighestRank && std::ranges::count(operand.dims, 0) == 0 &&
+  // A format has a letter for each dim, though definitions give it to a bias or a constant too.
+  const bool fits_format = operand.format == kFormatNd || operand.dims.size() <= 1 ||
+                           operand.dims.size() == format_name(operand.format).size();
+  return fits_format && operand.dims.size() <= kHighestRank && std::ranges::count(operand.dims, 0) == 0 &&
          operand.constant == param.value_dependent && ordinary_values(op, c, param.name, operand.values);
 }
 
@@ -74,6 +77,32 @@ bool broadcasts(Subject& subject, const Case& c) {
   return false;
 }
 
+bool assumes_same_shape(Subject& subject, const Case& c, const Answer& hidden) {
+  const auto fits_in_place = [&](const Operand* donor) {
+    return !donor->hides_anything() &&
+           fits(subject, with_hidden_edited(c, [&](Operand& operand) { operand.dims = donor->dims; }),
+                hidden);
+  };
+  return std::ranges::any_of(c.operands(), fits_in_place) && !broadcasts(subject, c);
+}
+
+// An output's rank is often written as that of an input that is meant to have the same.
+bool assumes_rank_of_output(Subject& subject, const Case& c, const Answer& hidden) {
+  const Answer whole = subject.shapes(c.whole());
+  for (std::size_t i = 0; i < whole.outputs.size(); ++i) {
+    const std::size_t rank = whole.outputs[i].dims.size();
+    if (rank == 0 || rank == hidden.outputs[i].dims.size()) continue;
+    Case other = with_hidden_edited(c, [&](Operand& operand) {
+      operand.dims.resize(rank, operand.dims.back());
+      operand.hidden_dims = ~std::uint32_t{0};
+    });
+    normalize(subject.op(), other);
+    const Answer answer = subject.shapes(other);
+    if (answer.ending == Ending::kAccepted && fits(subject, other, answer)) return true;
+  }
+  return false;
+}
+
 bool assumes_size(Subject& subject, const Case& c, const Answer& hidden) {
   std::set<std::int64_t> hidden_sizes;
   std::set<std::int64_t> sizes = {2, 3, 4};
@@ -99,20 +128,25 @@ bool assumes_size(Subject& subject, const Case& c, const Answer& hidden) {
   });
 }
 
-// Rank 1 is no excuse: it is what [-2] is mistaken for.
+// Rank 1 is what [-2] is mistaken for, so it is no excuse in the main input; but a bias or scale is a vector.
 bool assumes_rank(Subject& subject, const Case& c, const Answer& hidden) {
   std::vector<Shape> shapes;
-  for (const Operand* operand : c.operands()) {
-    if (!operand->hides_anything()) shapes.push_back(operand->dims);
-  }
   for (const cann::OutputResult& output : hidden.outputs) {
     if (is_concrete(output.dims) && output.dims.size() > 1) shapes.push_back(output.dims);
   }
   for (std::size_t rank = 2; rank <= kHighestRank; ++rank) shapes.emplace_back(rank, 2);
+  bool optional = true;
+  for (std::size_t i = 0; i < c.inputs.size(); ++i) {
+    for (const Operand& operand : c.inputs[i]) {
+      if (!operand.hidden_rank) continue;
+      optional = optional && subject.op().inputs[i].presence == Presence::kOptional;
+      if (!c.operands()[0]->hidden_rank) shapes.push_back({operand.dims.empty() ? 1 : operand.dims.back()});
+    }
+  }
   const auto fits_shape = [&](const Shape& shape) {
     return fits(subject, with_hidden_edited(c, [&](Operand& operand) { operand.dims = shape; }), hidden);
   };
-  return std::ranges::any_of(shapes, fits_shape) && !broadcasts(subject, c);
+  return std::ranges::any_of(shapes, fits_shape) && (optional || !broadcasts(subject, c));
 }
 
 // A constant is usually a short list, or a list of pairs, of a length that the function takes for granted.
@@ -152,7 +186,15 @@ bool did_its_work(const Interface& op, const Case& c, const Answer& answer) {
 }
 
 bool rests_on_assumption(Subject& subject, const Case& c, const Answer& hidden) {
-  if (c.hiding() == Hiding::Dims) return assumes_size(subject, c, hidden);
+  // Inputs of several shapes could each be assumed to be like another; hiding them one by one will tell.
+  std::set<Shape> shapes;
+  for (const Operand* operand : c.operands()) {
+    if (operand->hides_anything()) shapes.insert(operand->dims);
+  }
+  if (shapes.size() > 1) return true;
+  if (c.hiding() != Hiding::Values && assumes_same_shape(subject, c, hidden)) return true;
+  if (c.hiding() == Hiding::Dims)
+    return assumes_size(subject, c, hidden) || assumes_rank_of_output(subject, c, hidden);
   if (c.hiding() == Hiding::Rank) return assumes_rank(subject, c, hidden);
   return assumes_length(subject, c, hidden);
 }

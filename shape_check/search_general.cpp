@@ -38,7 +38,7 @@ class Search {
     for (const Case& seed : seeds) visit(seed);
     for (const std::size_t rank : {2, 3, 4, 5, 1}) visit(plain_at(rank));
     for (std::int64_t tries = 0; valid_ < wanted && subject_.effort() < effort_allowed(budget_); ++tries) {
-      if (tries >= std::max<std::int64_t>(wanted, 1000) * (valid_ == 0 ? 20 : 5)) break;
+      if (tries >= std::max<std::int64_t>(wanted, 1000) * (valid_ < wanted / 10 + 1 ? 20 : 5)) break;
       visit(next_case());
     }
     try_every_combination();
@@ -48,7 +48,7 @@ class Search {
 
   void summarize(verify::Result& result) const {
     result.cases = valid_;
-    if (valid_ > 0) return;
+    if (valid_ > 0 || idle_) return;
     std::string why = "no ordinary input was accepted with a sound result";
     const auto deepest =
         std::ranges::max_element(frontier_, {}, [](const Visit& v) { return v.answer.trace.depth; });
@@ -85,6 +85,9 @@ class Search {
     c.logging = new_path;
     const bool valid = findings_.examine(c);
     if (!valid) {
+      if (!idle_ && answer.ending == Ending::kAccepted &&
+          std::ranges::none_of(answer.outputs, &cann::OutputResult::written))
+        idle_ = c;
       if (answer.ending != Ending::kHung && !is_huge(c)) keep_on_frontier({c, answer}, new_path);
       return;
     }
@@ -132,7 +135,7 @@ class Search {
   void try_every_combination() {
     for (std::size_t i = 0; i < op_.own_combinations && complete_; ++i) {
       Case c = *complete_;
-      c.vouched = false;
+      c.disown();
       set_dtypes(op_, op_.combinations[i], 0, c);
       for (std::size_t k = 0; k < c.operands().size(); ++k)
         c.operands()[k]->format = complete_->operands()[k]->format;
@@ -167,9 +170,10 @@ class Search {
   }
 
   void report_unset_outputs() {
-    if (!first_valid_) return;
-    for (Fault& fault : unset_outputs(subject_, *first_valid_, written_))
-      findings_.add_as_is(*first_valid_, std::move(fault));
+    if (!first_valid_ && !idle_) return;
+    Case c = first_valid_ ? *first_valid_ : *idle_;
+    c.logging = false;
+    for (Fault& fault : unset_outputs(subject_, c, written_)) findings_.add_as_is(c, std::move(fault));
   }
 
   Subject& subject_;
@@ -186,6 +190,7 @@ class Search {
   std::int64_t valid_ = 0;
   std::int64_t hidden_in_turn_ = 0;
   std::optional<Case> first_valid_;
+  std::optional<Case> idle_;      // accepted, with no output set
   std::optional<Case> complete_;  // valid, with every optional input
   std::set<std::size_t> written_;
   bool sound_when_roomy_ = false;

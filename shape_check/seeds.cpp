@@ -75,6 +75,7 @@ Case read_row(const Interface& op, const io::TtkRow& row) {
   // An empty tensor in a case file is as often a test of refusal as not.
   for (const Operand* operand : c.operands()) c.vouched &= std::ranges::count(operand->dims, 0) == 0;
   c.vouched &= !is_huge(c);
+  // The row's output shapes are no oracle: TTK only sizes buffers by them, and they are often wrong.
   return c;
 }
 

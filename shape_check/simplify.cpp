@@ -45,7 +45,8 @@ class Simplifier {
     if (c == best_) return false;
     Case same_marks = c.whole();
     same_marks.logging = best_.logging;
-    c.vouched = c.vouched && same_marks == best_.whole();
+    same_marks.expected = best_.expected;
+    if (!(same_marks == best_.whole())) c.disown();
     if (!fails_(c)) return false;
     best_ = std::move(c);
     return true;
@@ -58,6 +59,7 @@ class Simplifier {
 
   void reveal() {
     attempt([](Case& c) { c.logging = false; });
+    attempt([](Case& c) { c.expected.clear(); });
     for (std::size_t k = 0; k < best_.operands().size(); ++k) {
       attempt_on(k, [](Operand& operand) { operand.hidden_rank = false; });
       attempt_on(k, [](Operand& operand) {
@@ -81,10 +83,10 @@ class Simplifier {
       });
     }
     attempt([](Case& c) { std::ranges::fill(c.output_counts, 1); });
-    for (std::size_t i = 0; i < op_.inputs.size() && latitude_ == Latitude::Free; ++i) {
-      const bool optional = op_.inputs[i].presence == Presence::kOptional;
-      if (optional || best_.inputs[i].size() > 1)
-        attempt([&](Case& c) { c.inputs[i].resize(optional ? 0 : 1); });
+    for (std::size_t i = op_.inputs.size(); i-- > 0;) {
+      if (op_.inputs[i].presence == Presence::kOptional) attempt([&](Case& c) { c.inputs[i].clear(); });
+      if (latitude_ == Latitude::Free && best_.inputs[i].size() > 1)
+        attempt([&](Case& c) { c.inputs[i].resize(1); });
     }
   }
 

@@ -38,7 +38,12 @@ cann::TensorArg output_at_entry(const Case& c, const Combination& combination, s
   cann::TensorArg output{.declaration = declaration, .format = allowed.format};
   const Operand first = c.inputs.empty() || c.inputs[0].empty() ? Operand() : c.inputs[0][0];
   output.dtype = allowed.admits(first.dtype) ? first.dtype : allowed.dtypes[0];
-  if (!c.inputs.empty() && first.format != combination.inputs[0].format) output.format = first.format;
+  for (std::size_t i = 0; i < c.inputs.size(); ++i) {
+    const std::int32_t format = c.inputs[i].empty() ? kFormatNd : c.inputs[i][0].format;
+    if (format == kFormatNd) continue;
+    if (format != combination.inputs[i].format || output.format == kFormatNd) output.format = format;
+    break;
+  }
   return output;
 }
 
@@ -55,6 +60,10 @@ cann::Query Subject::to_query(const Request& request) const {
                     .fill = request.fill,
                     .verbose_logging = request.logging,
                     .cpu_limit_ms = patient_ ? kPatientLimitMs : kSearchLimitMs};
+  // CANN packs attributes end to end, so reading a dtype as int64 and narrowing it is harmless there.
+  for (AttrValue& attr : query.attrs) {
+    if (attr.kind == AttrKind::kType) attr.kind = AttrKind::kInt;
+  }
   for (std::uint32_t i = 0; i < c.inputs.size(); ++i) {
     for (const Operand& operand : c.inputs[i]) {
       query.inputs.push_back({i, operand.dtype, operand.format, operand.seen_dims(), operand.seen_constant(),
@@ -70,7 +79,8 @@ cann::Query Subject::to_query(const Request& request) const {
 }
 
 Answer Subject::call(Request request) {
-  request.c.vouched = request.c.logging = false;
+  request.c.disown();
+  request.c.logging = false;
   for (const auto& [asked, answer] : recent_) {
     if (asked == request) return answer;
   }

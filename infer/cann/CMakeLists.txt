@@ -15,18 +15,19 @@ npuref_library(cann
   PUBLIC npuref::core npuref::system
   PRIVATE fmt::fmt)
 
-# What a user's sources need in order to compile against the stand-in.
-add_library(npuref_cann_standin INTERFACE)
-foreach(folder IN ITEMS . exe_graph op_common op_common/op_host)
-  target_include_directories(npuref_cann_standin INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}/standin/${folder}")
-endforeach()
-
-# The host within this build, for tests and fuzzers that call shape functions in their own process.
-add_library(npuref_cann_host OBJECT EXCLUDE_FROM_ALL
+# The host within this build, for tests and fuzzers that call shape functions in their own process. What
+# links it sees the stand-in headers.
+npuref_library(cann_host
   host/context.cpp host/definition.cpp host/helpers.cpp host/invoke.cpp host/prototype.cpp host/registry.cpp
   host/shape.cpp host/text.cpp)
-add_library(npuref_cann_server OBJECT EXCLUDE_FROM_ALL host/server.cpp)
-foreach(target IN ITEMS npuref_cann_host npuref_cann_server)
-  npuref_compile_options(${target})
-  target_link_libraries(${target} PUBLIC npuref_cann_standin)
+foreach(folder IN ITEMS standin standin/exe_graph standin/op_common standin/op_common/op_host)
+  target_include_directories(npuref_cann_host PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/${folder}>"
+                                                     "$<INSTALL_INTERFACE:${CMAKE_INSTALL_DATADIR}/npuref/cann/${folder}>")
 endforeach()
+
+# Only users' compilers build the server; this target is for the linter.
+add_library(npuref_cann_server OBJECT EXCLUDE_FROM_ALL host/server.cpp)
+npuref_compile_options(npuref_cann_server)
+target_link_libraries(npuref_cann_server PRIVATE npuref::cann_host)
+
+npuref_test(cann discovery_test.cpp standin_test.cpp LINK npuref::cann npuref::cann_host)

@@ -110,8 +110,11 @@ fs::path Compiler::prelude(const Command& flags) {
 fs::path Compiler::compile(const Source& source, Role role) {
   const Command command = compile_command(flags_for(role));
   return cache_.get(key_of(command).add(source.key).text() + ".o", [&](const fs::path& object) {
-    run(joined(joined(command, include_flags(source.include_dirs)), include_flags(kit_.include_dirs())),
-        {"-include", prelude(flags_for(role)), "-x", "c++", "-c", source.file, "-o", object});
+    Command search = joined(include_flags(source.include_dirs), include_flags(kit_.include_dirs()));
+    search = joined(search, {"-include", prelude(flags_for(role))});
+    // A prototype header may count on its includer for the macros.
+    if (source.file.extension() == ".h") search = joined(search, {"-include", "graph/operator_reg.h"});
+    run(joined(command, search), {"-x", "c++", "-c", source.file, "-o", object});
   });
 }
 

@@ -38,6 +38,11 @@ Answer HostProcess::call(const Query& query) {
   process_.write(encode_line(query));
   Answer answer;
   decode_line(receive(), answer);
+  // UBSan reports a null pointer before it is used, so these are how a call to a missing function ends.
+  const bool called_nothing = answer.message == kNullAccess || answer.message == kExit;
+  if (called_nothing && !program_.unresolved.empty()) {
+    throw Error("the function calls one that is defined nowhere in its repository:\n" + program_.unresolved);
+  }
   return answer;
 }
 

@@ -38,6 +38,24 @@ std::optional<fs::path> find_declaration(const fs::path& file, Repository& repos
   return fs::exists(fuller) ? fuller : found[0];
 }
 
+// The definition, then the prototype. Failing both, a header that collects prototypes, or the only
+// definition in the operator's folder.
+Paths find_declarations(const fs::path& file, Repository& repository, const std::string& op) {
+  Paths found;
+  for (const std::string_view suffix : {"_def.cpp", "_proto.h"}) {
+    if (const auto declaration = find_declaration(file, repository, op, suffix))
+      found.push_back(*declaration);
+  }
+  if (!found.empty()) return found;
+  found = repository.find(file, [&](const fs::path& path) {
+    return path.extension() == ".h" && contains(path.filename().native(), "proto") &&
+           contains(read_source(path), "REG_OP(" + op + ")");
+  });
+  if (!found.empty()) return {found[0]};
+  found = operator_files(file, [](const fs::path& path) { return path.native().ends_with("_def.cpp"); });
+  return found.size() == 1 ? found : Paths();
+}
+
 // Files beside the shape function that register more for its operators, such as a dtype function.
 Paths find_registrations(const fs::path& file, const std::vector<std::string>& ops) {
   return operator_files(file, [&](const fs::path& path) {
@@ -59,7 +77,9 @@ std::set<std::string> undefined_names(const std::string& log) {
       if (!contains(line, lead)) continue;
       std::string name = line.substr(line.find(lead) + lead.size() + 1);
       name = name.substr(0, name.find_first_of("(<['"));
-      names.insert(name.substr(name.find_last_of(": ") + 1));
+      const bool canns_own = name.starts_with("ge::") || name.starts_with("gert::") ||
+                             name.starts_with("fe::") || name.starts_with("platform_ascendc::");
+      if (!canns_own) names.insert(name.substr(name.find_last_of(": ") + 1));
     }
   }
   return names;
@@ -92,7 +112,7 @@ class Assembly {
         if (add_definers(undefined_names(error.what()))) continue;
         // Often only tiling or a support check lacks something, and those are never called.
         program_.executable = compiler_.link(objects, true);
-        program_.unresolved = error.what();
+        program_.unresolved.insert(0, error.what());
       }
     }
     return std::move(program_);
@@ -116,6 +136,11 @@ class Assembly {
         if (part.source.file == program_.file) throw;
         // A prototype is only a second opinion, unless there is no definition.
         if (part.source.file.extension() == ".h" && !program_.definitions.empty()) continue;
+        // A helper that was only guessed at matters if what it defines is called.
+        if (guessed_.contains(part.source.file)) {
+          program_.unresolved += error.what();
+          continue;
+        }
         program_.failures.push_back(
             fmt::format("{} does not compile:\n{}", part.source.file.string(), error.what()));
       }
@@ -164,7 +189,9 @@ class Assembly {
     bool added = false;
     for (const std::string& name : names) {
       const std::optional<fs::path> definer = find_definer(name);
-      if (definer && add(*definer, Role::Checked)) added = true;
+      if (!definer || !add(*definer, Role::Checked)) continue;
+      guessed_.insert(*definer);
+      added = true;
     }
     return added;
   }
@@ -174,6 +201,7 @@ class Assembly {
   const IncludeSearch& search_;
   Program program_;
   std::vector<Part> parts_;
+  std::set<fs::path> guessed_;
 };
 
 }  // namespace
@@ -203,17 +231,16 @@ Program ProgramBuilder::build(const fs::path& file) {
   const std::string text = read_source(file);
   std::vector<std::string> ops = registered_names(text);
   for (const fs::path& other : find_registrations(file, ops)) assembly.add(other, Role::Checked);
+  const bool ops_by_macro = ops.empty() || contains(text, "#define");
   std::erase_if(ops, has_signature_);
   // Where a macro does the registering, the file's name is the best guess at the operator's.
-  if (registered_names(text).empty() || mentions(text, "define")) {
+  if (ops_by_macro) {
     const std::string stem = file.stem().string();
     if (const std::string op = stem.substr(0, stem.rfind("_infer")); !has_signature_(op)) ops.push_back(op);
   }
-  for (const std::string_view suffix : {"_def.cpp", "_proto.h"}) {
-    for (const std::string& op : ops) {
-      if (const auto found = find_declaration(file, repository, op, suffix))
-        assembly.add(*found, Role::Declarative);
-    }
+  for (const std::string& op : ops) {
+    for (const fs::path& found : find_declarations(file, repository, op))
+      assembly.add(found, Role::Declarative);
   }
   return assembly.finish();
 }

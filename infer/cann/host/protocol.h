@@ -203,6 +203,9 @@ struct Trace {
 
 enum class Ending : uint8_t { kAccepted, kRefused, kCrashed, kHung };
 
+inline constexpr const char* kNullAccess = "null pointer dereference";
+inline constexpr const char* kExit = "ends the process";
+
 struct Answer {
   Ending ending = Ending::kAccepted;
   std::vector<OutputResult> outputs;

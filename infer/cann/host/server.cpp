@@ -94,7 +94,7 @@ void on_signal(int number, siginfo_t* info, void* /*context*/) {
   }
   if (failure[0] != '\0') die(Ending::kCrashed, failure);
   const bool near_null = number == SIGSEGV && reinterpret_cast<uintptr_t>(info->si_addr) < 4096;
-  die(Ending::kCrashed, near_null ? "null pointer dereference" : strsignal(number));
+  die(Ending::kCrashed, near_null ? kNullAccess : strsignal(number));
 }
 
 void on_terminate() {
@@ -144,8 +144,7 @@ Answer obituary(int status) {
   answer.ending = record->ending;
   answer.trace = record->trace;
   answer.message = record->message;
-  if (answer.message.empty())
-    answer.message = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "ends the process";
+  if (answer.message.empty()) answer.message = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : kExit;
   // A return address is one past its call.
   for (int i = 0; i < record->frame_count; ++i)
     answer.stack.push_back(reinterpret_cast<CodeAddress>(record->frames[i]) - 1);
