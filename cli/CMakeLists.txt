@@ -31,6 +31,7 @@ install(TARGETS npuref)
 
 npuref_test(command_line command_line_test.cpp LINK npuref::io nlohmann_json::nlohmann_json)
 if(NPUREF_BUILD_TESTS)
-  target_compile_definitions(command_line_test PRIVATE NPUREF_PROGRAM="$<TARGET_FILE:npuref>")
-  add_dependencies(command_line_test npuref)
+  target_compile_definitions(command_line_test PRIVATE NPUREF_PROGRAM="$<TARGET_FILE:npuref>"
+                                                       EXAMPLE_PORT="$<TARGET_FILE:tail_fault_port>")
+  add_dependencies(command_line_test npuref tail_fault_port)
 endif()

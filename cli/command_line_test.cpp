@@ -57,6 +57,16 @@ TEST_F(CommandLine, InfersToJson) {
   EXPECT_EQ(json("out.json")["device_limits"].size(), 1U);
 }
 
+TEST_F(CommandLine, FindsSavesAndReplaysAPortsFault) {
+  fs::create_symlink(EXAMPLE_PORT, "port");
+  EXPECT_THAT(npuref(1, "check NsaCompress --port ./port --persistent --json out.json"), HasSubstr("a tail"));
+  const std::string replay = json("out.json")["results"][0]["findings"][0]["replay"];
+  EXPECT_THAT(npuref(1, replay.substr(replay.find(' ') + 1)), HasSubstr("the saved case npuref-failures/"));
+  EXPECT_THAT(npuref(2, "check MhcPre --port ./port --cases 2"), HasSubstr("UNTESTED"));
+  EXPECT_THAT(npuref(2, "check MhcPre --port ./absent"), HasSubstr("cannot start"));
+  EXPECT_THAT(npuref(2, "check MhcPre --persistent"), HasSubstr("requires --port"));
+}
+
 TEST_F(CommandLine, BadInputExits2AndLeavesTheOutputAlone) {
   npuref(0, "gen MhcPre --cases 1 -o .");
   const std::string whole = contents("mhc_pre_00000.safetensors");

@@ -84,7 +84,7 @@ Evidence::Evidence(DType dtype, Shape shape) : dtype_(dtype), shape_(std::move(s
   if (shape_.empty()) shape_ = {1};
   axes_.resize(shape_.size());
   grid_.columns = shape_.back();
-  grid_.rows = element_count(std::span(shape_).first(shape_.size() - 1));
+  grid_.rows = element_count(shape_) / std::max<std::int64_t>(grid_.columns, 1);
   grid_.height = static_cast<int>(std::min(grid_.rows, kMapHeight));
   grid_.width = static_cast<int>(std::min(grid_.columns, kMapWidth));
 }
