@@ -58,6 +58,10 @@ class RowSummer {
       for (; column + kUnroll * kStep <= columns.end; column += kUnroll * kStep) {
         sum_steps<kUnroll>(row, column, {output_at(row, column), streams_}, ahead);
       }
+      if (column + 2 * kStep <= columns.end) {
+        sum_steps<2>(row, column, {output_at(row, column), streams_}, ahead);
+        column += 2 * kStep;
+      }
       for (; column < columns.end; column += kStep) {
         if (HWY_LIKELY(fits(row, column))) {
           sum_steps<1>(row, column, {output_at(row, column), streams_}, ahead);
