@@ -9,14 +9,14 @@ namespace npuref::kernels {
 // A place in a ReadAhead's runs. Inner loops work on a copy, which stays in registers.
 class Prefetcher {
  public:
-  // Called as kBytes of work are done. Fetches must be spread thinly, as much of a burst is dropped.
-  template <int kBytes>
+  // Called as kBytes of work are done. Fetches must be spread thinly, as much of a burst is dropped. A loop
+  // that outruns memory loses some even so, and does well to ask for each line again a little later.
+  template <int kBytes, bool kTwice = false>
   [[gnu::always_inline]] void advance() {
 #pragma GCC unroll 8
     for (int offset = 0; offset < kBytes; offset += 64) {
       prefetch(next_ + offset);
-      // The fastest loops outrun memory, so their lines are asked for twice.
-      if (kBytes >= 256) prefetch(next_ + offset - 4096);
+      if (kTwice) prefetch(next_ + offset - 3072);
     }
     next_ += kBytes * rate_ / 64;
     if (next_ >= run_->end) [[unlikely]] {

@@ -49,8 +49,9 @@ class RowSummer {
       return is_readable(row, column) && tile_end - output_at(row, column) >= kOutputStepBytes;
     };
     if constexpr (Format::kBits >= 16) {
-      for (; job_.width <= kStep && row + kUnroll <= rows.end && fits(row + kUnroll - 1, 0); row += kUnroll) {
-        sum_steps<kUnroll, Direction::Down>(row, 0, {output_at(row, 0), streams_}, ahead);
+      for (; job_.width <= kStep && row + kNarrowRows <= rows.end && fits(row + kNarrowRows - 1, 0);
+           row += kNarrowRows) {
+        sum_steps<kNarrowRows, Direction::Down>(row, 0, {output_at(row, 0), streams_}, ahead);
       }
     }
     for (; row < rows.end; ++row) {
@@ -58,10 +59,7 @@ class RowSummer {
       for (; column + kUnroll * kStep <= columns.end; column += kUnroll * kStep) {
         sum_steps<kUnroll>(row, column, {output_at(row, column), streams_}, ahead);
       }
-      if (column + 2 * kStep <= columns.end) {
-        sum_steps<2>(row, column, {output_at(row, column), streams_}, ahead);
-        column += 2 * kStep;
-      }
+
       for (; column < columns.end; column += kStep) {
         if (HWY_LIKELY(fits(row, column))) {
           sum_steps<1>(row, column, {output_at(row, column), streams_}, ahead);
@@ -74,8 +72,10 @@ class RowSummer {
   }
 
  private:
-  static constexpr int kUnroll = 4;
   static constexpr std::int64_t kStepBytes = kStep * Format::kBits / 8;
+  // Longer visits to each term would bunch the prefetches.
+  static constexpr int kUnroll = kStepBytes >= 64 ? 2 : 4;
+  static constexpr int kNarrowRows = 4;
   static constexpr std::int64_t kOutputStepBytes = kStep * Format::kOutputBytes;
 
   HWY_INLINE std::int64_t input_at(std::int64_t row, std::int64_t column) const {
@@ -103,7 +103,7 @@ class RowSummer {
     const std::int64_t offset = input_at(row, column);
     std::int64_t index = row * job_.weight_row_stride;
     for (const std::byte* term : job_.terms) {
-      ahead.advance<kSteps * kStepBytes>();
+      ahead.advance<kSteps * kStepBytes, kStepBytes >= 64 && kSteps == kUnroll>();
       const std::byte* input = term + offset;
       HWY_ALIGN std::byte copy[kStepBytes] = {};
       if (copied_bytes != 0) input = static_cast<std::byte*>(std::memcpy(copy, input, copied_bytes));
