@@ -8,6 +8,15 @@
 #include "npuref/core/error.h"
 #include "npuref/core/parallel.h"
 
+// The reference spends most of its time in these conversions, whose loops vectorise given a wider instruction
+// set.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define NPUREF_FOR_EACH_CPU \
+  [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"), gnu::flatten]]
+#else
+#define NPUREF_FOR_EACH_CPU
+#endif
+
 namespace npuref {
 namespace {
 
@@ -98,11 +107,11 @@ void write_narrow(Tensor& tensor, std::int64_t offset, std::span<const double> v
 
 }  // namespace
 
-void read_values(const Tensor& tensor, std::int64_t offset, std::span<double> values) {
+NPUREF_FOR_EACH_CPU void read_values(const Tensor& tensor, std::int64_t offset, std::span<double> values) {
   read(tensor, offset, values);
 }
 
-void read_values(const Tensor& tensor, std::int64_t offset, std::span<float> values) {
+NPUREF_FOR_EACH_CPU void read_values(const Tensor& tensor, std::int64_t offset, std::span<float> values) {
   read(tensor, offset, values);
 }
 
@@ -112,7 +121,8 @@ std::vector<double> to_doubles(const Tensor& tensor) {
   return values;
 }
 
-void write_values(Tensor& tensor, std::int64_t offset, std::span<const double> values, Rounding rounding) {
+NPUREF_FOR_EACH_CPU void write_values(Tensor& tensor, std::int64_t offset, std::span<const double> values,
+                                      Rounding rounding) {
   switch (tensor.dtype()) {
     case DType::BFloat16: return write_narrow<kBFloat16>(tensor, offset, values, rounding);
     case DType::Float16: return write_narrow<kFloat16>(tensor, offset, values, rounding);

@@ -52,22 +52,25 @@ struct FloatFormat {
     constexpr std::uint64_t kImplicitBit = 1ULL << 52;
     const auto bits = std::bit_cast<std::uint64_t>(value);
     const std::uint64_t negative = bits >> 63;
-    const int field = static_cast<int>(bits >> 52 & 0x7FF);
+    const auto field = static_cast<std::int64_t>(bits >> 52 & 0x7FF);
     const std::uint64_t fraction = bits & (kImplicitBit - 1);
-    if (field == 0x7FF && fraction != 0) return has_nan() ? sign_bit() - 1 : 0;
-
-    const int exponent = field - 1023 + bias;
-    const int dropped = std::min(52 - mantissa_bits + std::max(1 - exponent, 0), 62);
+    // All in 64 bits and free of branches, so that loops over it vectorise.
+    const std::int64_t exponent = field - 1023 + bias;
+    const std::int64_t dropped =
+        std::clamp<std::int64_t>(53 - mantissa_bits - exponent, 52 - mantissa_bits, 62);
     const std::uint64_t significand = fraction | (field != 0 ? kImplicitBit : 0);
-    const std::uint64_t half = 1ULL << (dropped - 1);
-    std::uint64_t carry = 0;
-    if (rounding == Rounding::NearestEven) carry = half - 1 + (significand >> dropped & 1);
-    if (rounding == Rounding::NearestAway) carry = half;
-    if (rounding == Rounding::Floor) carry = negative * (2 * half - 1);
-    const std::uint64_t magnitude = (static_cast<std::uint64_t>(std::max(exponent - 1, 0)) << mantissa_bits) +
-                                    ((significand + carry) >> dropped);
+    const std::uint64_t whole = significand >> dropped;
+    const std::uint64_t rest = significand << (64 - dropped);
+    constexpr std::uint64_t kHalf = 1ULL << 63;
+    std::uint64_t up = 0;
+    if (rounding == Rounding::NearestEven) up = (rest | (whole & 1)) > kHalf ? 1 : 0;
+    if (rounding == Rounding::NearestAway) up = rest >> 63;
+    if (rounding == Rounding::Floor) up = rest != 0 ? negative : 0;
+    const std::uint64_t magnitude = (std::max<std::int64_t>(exponent - 1, 0) << mantissa_bits) + whole + up;
     const std::uint64_t top = max_code + (has_infinity ? 1 : 0);
-    return static_cast<std::uint32_t>(negative * sign_bit() | std::min(magnitude, top));
+    const std::uint64_t code = negative * sign_bit() | std::min(magnitude, top);
+    const bool is_nan = bits << 1 > 0x7FFULL << 53;
+    return static_cast<std::uint32_t>(is_nan ? (has_nan() ? sign_bit() - 1 : 0) : code);
   }
 
   constexpr double round(double value, Rounding rounding = Rounding::NearestEven) const {

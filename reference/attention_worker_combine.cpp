@@ -49,10 +49,10 @@ void combine(const Call& call, std::int64_t batch, Sink& sink) {
             term.segment(h, std::min(kElementsPerScale, hidden - h)) *=
                 static_cast<float>(decode_e8m0(codes[h / kElementsPerScale]));
           }
-        } else if (k < slots - 1) {
-          term *= scales.as<float>()[r * (slots - 1) + k];
+          sum += term;
+        } else {
+          sum += term * (k < slots - 1 ? scales.as<float>()[r * (slots - 1) + k] : 1.0F);
         }
-        sum += term;
       }
       row = sum.cast<double>();
       sink.put(kY, r * hidden, span_of(row));
