@@ -67,12 +67,15 @@ const bench::Workload kWorkloads[] = {
     Compress{.sequences = 2, .length = 40, .heads = 2, .width = 9001, .dtype = Float16},
     Compress{.sequences = 70, .length = 130, .heads = 1, .width = 16},
     Compress{.sequences = 2, .length = 300, .heads = 67, .width = 7, .block = 50, .stride = 9},
+    Compress{.sequences = 9, .length = 3001, .heads = 1, .width = 130},
     Combine{.tokens = 2, .hidden = 40001},
+    Combine{.tokens = 300, .experts = 1, .hidden = 28000 + 32},
     Combine{.tokens = 900, .experts = 2, .hidden = 77, .dtype = Float16},
     Combine{.tokens = 3, .experts = 20, .hidden = 15001, .dtype = Float8E4M3},
     Combine{.tokens = 300, .experts = 0, .hidden = 421, .dtype = Float8E5M2},
     Combine{.tokens = 2, .experts = 40, .hidden = 17001, .dtype = Float4E2M1},
     Quant{.shape = {301, 999}, .dst_type = Float4E2M1},
+    Quant{.shape = {4099, 4099}},
     Quant{.shape = {3, 33, 5001}, .axis = 1, .dtype = Float32, .dst_type = Float4E1M2},
     Quant{.shape = {41, 2001, 3}, .axis = 1, .dtype = Float16},
     Update{.rows = 1001, .width = 72, .shards = 3},
@@ -82,6 +85,7 @@ const bench::Workload kWorkloads[] = {
     Mhc{.tokens = 11, .streams = 6, .width = 700, .dtype = Float16, .gamma = true, .hf32 = true},
     Mhc{.tokens = 531, .streams = 5, .width = 67},
     Mhc{.tokens = 150, .width = 528, .residual = false},
+    Mhc{.tokens = 430, .width = 800},
 };
 
 INSTANTIATE_TEST_SUITE_P(, Kernel, testing::ValuesIn(kWorkloads), [](const auto& test) {

@@ -47,7 +47,6 @@ class TileEncoder {
   static constexpr std::int64_t kWidth = Input::kMagnitudeLanes;
   // A row fits a vector of magnitudes, and its scale codes a 16-byte table.
   static constexpr std::int64_t kWidestNarrow = std::min<std::int64_t>(kWidth, 16);
-
   static constexpr std::int64_t kLeadBytes = 16 << 10;
   static constexpr std::int64_t kSlots = CodeWriter::kCapacity;
 
@@ -117,8 +116,7 @@ class TileEncoder {
   }
 
   // The usual case, on the last axis. Every block is treated as kSmallBlock long, so that no inner loop has a
-  // count, and the next batch's maxima are found while this one is encoded, which hides the wait for its
-  // data.
+  // count. The next batch's maxima are found while this one is encoded, which hides the wait for its data.
   HWY_NOINLINE void encode_small(Range blocks) {
     if (blocks.size() == 0) return;
     SmallBatches batches(job_, blocks);
@@ -190,7 +188,6 @@ class TileEncoder {
           const auto [begin, end] = at.elements();
           for (std::int64_t first = begin; first < end; first += part_span) {
             const std::int64_t size = std::min(part_span, end - first);
-
             std::uint8_t* const to = writer_.append(first, size);
             std::int64_t i = 0;
             do {
@@ -253,7 +250,6 @@ class TileEncoder {
   }
 
   const MxEncoding& job_;
-
   typename Input::Tail tail_;
   Input input_;
   ElementEncoder elements_;

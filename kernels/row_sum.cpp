@@ -41,10 +41,11 @@ class RowSummer {
   HWY_INLINE void sum_tile(Range rows, Range columns, Prefetcher& ahead) const {
     const std::byte* const tile_end = output_at(rows.end - 1, columns.end);
     std::int64_t row = rows.begin;
-    // A step that runs past its row writes rubbish into the next, which is computed afterwards.
+
     const auto is_readable = [&](std::int64_t row, std::int64_t column) {
       return input_at(row, column) + kStepBytes <= job_.readable_bytes;
     };
+    // A step that runs past its row writes rubbish into the next, which is computed afterwards.
     const auto fits = [&](std::int64_t row, std::int64_t column) {
       return is_readable(row, column) && tile_end - output_at(row, column) >= kOutputStepBytes;
     };
@@ -99,7 +100,6 @@ class RowSummer {
   HWY_INLINE void sum_steps(std::int64_t row, std::int64_t column, Destination output, Prefetcher& ahead,
                             std::int64_t copied_bytes = 0) const {
     Floats sums[kSteps];
-
     const std::int64_t offset = input_at(row, column);
     std::int64_t index = row * job_.weight_row_stride;
     for (const std::byte* term : job_.terms) {
