@@ -32,7 +32,8 @@ void combine(const Call& call, std::int64_t batch, Tensor& y) {
   const std::int64_t slots = tokens.shape()[2];
   const std::int64_t slot_bytes = ceil_div(hidden * bit_width(dtype), 8);
   const std::int64_t row_bytes = slots * slot_bytes;
-  const std::int64_t scales_per_slot = bit_width(dtype) == 16 ? 1 : scales.shape()[2];
+  const bool has_scales = bit_width(dtype) < 16;
+  const std::int64_t scales_per_slot = has_scales ? scales.shape()[2] : 1;
 
   const auto terms = spaced_terms(tokens.bytes().data(), slots, slot_bytes);
   const RowSumFunction row_sum = choose_row_sum();
@@ -40,6 +41,10 @@ void combine(const Call& call, std::int64_t batch, Tensor& y) {
   const Grid grid{.rows = y.shape()[0], .columns = hidden, .cell_bytes = ceil_div(row_bytes, hidden) + 2};
   for_each_tile(grid, [&](const Tile& tile, const Tile& next) {
     ReadAhead ahead;
+    if (has_scales && next.columns.begin == 0) {
+      ahead.add(scales.bytes().data() + next.rows.begin * slots * scales_per_slot,
+                next.rows.size() * slots * scales_per_slot);
+    }
     const std::int64_t next_offset =
         batch_offset + next.rows.begin * row_bytes + next.columns.begin * bit_width(dtype) / 8;
     if (next.columns.size() == hidden) {
@@ -48,7 +53,7 @@ void combine(const Call& call, std::int64_t batch, Tensor& y) {
       for (const std::byte* term : terms) ahead.add(term + next_offset, next.cells() * bit_width(dtype) / 8);
     }
 
-    Prefetcher prefetcher = ahead.start(tile.cells() * slots * bit_width(dtype) / 8);
+    Prefetcher prefetcher = ahead.start(tile.cells() * slots * bit_width(dtype) / (has_scales ? 4 : 8));
 
     const Range rows = tile.rows;
     RowSum job{.dtype = dtype,
@@ -62,7 +67,7 @@ void combine(const Call& call, std::int64_t batch, Tensor& y) {
                .width = hidden,
                .streams = exceeds_cache(std::ssize(y.bytes()))};
     std::vector<float> weights;
-    if (bit_width(dtype) == 16) {
+    if (!has_scales) {
       weights = slot_weights(scales, rows);
       job.weights = weights.data();
     } else {

@@ -5,7 +5,6 @@
 #include <type_traits>
 #include <utility>
 
-#include "npuref/core/shape.h"
 #include "npuref/kernels/dispatch.h"
 #include "npuref/kernels/mx_blocks.h"
 
@@ -204,8 +203,7 @@ class TileEncoder {
   }
 
   HWY_NOINLINE void encode_wide(const Tile& tile, ReadAhead& ahead) {
-    Prefetcher prefetcher =
-        ahead.start(job_.rows_of(tile.rows) * ceil_div(tile.columns.size(), kStep) * kStep * sizeof(Bits));
+    Prefetcher prefetcher = ahead.start(job_.rows_of(tile.rows) * tile.columns.size() * sizeof(Bits));
     BlockCursor cursor(job_, tile.rows.begin);
     for (std::int64_t block = tile.rows.begin; block < tile.rows.end; ++block, cursor.advance()) {
       for (std::int64_t column = tile.columns.begin; column < tile.columns.end; column += kSlots) {
@@ -221,7 +219,6 @@ class TileEncoder {
   HWY_INLINE void encode_columns(Range rows, std::int64_t width, Prefetcher& prefetcher) {
     const Input input = input_;
     const std::int64_t inner = job_.inner;
-
     for (std::int64_t i = 0; i < width; i += kWidth) {
       Magnitudes largest = hn::Zero(kTag);
       for (std::int64_t row = rows.begin; row < rows.end; row += inner)
@@ -229,22 +226,24 @@ class TileEncoder {
       hn::Store(largest, kTag, largest_ + i);
     }
     with_codes(width, [&]<class Steps>(Steps steps) HWY_ATTR {
-      HWY_ALIGN typename Steps::Slot slots[kSlots];
+      HWY_ALIGN typename Steps::Slot slots[kSlots + kStep];
       fill_slots(steps, width, slots);
       const ElementEncoder elements = elements_;
-      // Whole rows follow each other in y, so several are appended at once.
+      // Whole rows follow each other, so a step may run on into the next, with the slots starting again.
+      for (std::int64_t i = 0; i < kStep; ++i) slots[width + i] = slots[i];
+      const std::int64_t slot_step = kStep % width;
       const std::int64_t group = width == inner ? CodeWriter::kCapacity / width * inner : inner;
       for (std::int64_t first = rows.begin; first < rows.end; first += group) {
         const std::int64_t size = width == inner ? std::min(group, rows.end - first) : width;
         std::uint8_t* const to = writer_.append(first, size);
-        for (std::int64_t row = 0; row < size; row += width) {
-          std::int64_t i = 0;
-          do {
-            prefetcher.advance<kStep * sizeof(Bits)>();
-            steps.encode(elements, input.at(first + row + i), steps.load(slots + i), to + row + i);
-            i += kStep;
-          } while (i < width);
-        }
+        std::int64_t i = 0;
+        std::int64_t slot = 0;
+        do {
+          prefetcher.advance<kStep * sizeof(Bits)>();
+          steps.encode(elements, input.at(first + i), steps.load(slots + slot), to + i);
+          slot += slot_step - (slot + slot_step >= width ? width : 0);
+          i += kStep;
+        } while (i < size);
       }
     });
   }

@@ -88,7 +88,7 @@ struct PlainSteps {
     return elements.exponent_shifts(codes);
   }
   static HWY_INLINE void store(Scaling scaling, Slot* to) { hn::Store(scaling, kU16, to); }
-  static HWY_INLINE Scaling load(const Slot* from) { return hn::Load(kU16, from); }
+  static HWY_INLINE Scaling load(const Slot* from) { return hn::LoadU(kU16, from); }
   static HWY_INLINE Scaling broadcast(Slot slot) { return hn::Set(kU16, slot); }
   static HWY_INLINE void encode(const ElementEncoder& elements, const std::uint16_t* x, Scaling scaling,
                                 std::uint8_t* to) {
@@ -109,7 +109,7 @@ struct GeneralSteps {
     hn::Store(scaling.second, kF32, to + kLanes);
   }
   static HWY_INLINE Scaling load(const Slot* from) {
-    return {hn::Load(kF32, from), hn::Load(kF32, from + kLanes)};
+    return {hn::LoadU(kF32, from), hn::LoadU(kF32, from + kLanes)};
   }
   static HWY_INLINE Scaling broadcast(Slot slot) { return {hn::Set(kF32, slot), hn::Set(kF32, slot)}; }
   static HWY_INLINE void encode(const ElementEncoder& elements, const typename Format::Bits* x,

@@ -103,7 +103,8 @@ class RowSummer {
     const std::int64_t offset = input_at(row, column);
     std::int64_t index = row * job_.weight_row_stride;
     for (const std::byte* term : job_.terms) {
-      ahead.advance<kSteps * kStepBytes, kStepBytes >= 64 && kSteps == kUnroll>();
+      ahead
+          .advance<kSteps * kStepBytes*(Format::kBits < 16 ? 2 : 1), kStepBytes >= 64 && kSteps == kUnroll>();
       const std::byte* input = term + offset;
       HWY_ALIGN std::byte copy[kStepBytes] = {};
       if (copied_bytes != 0) input = static_cast<std::byte*>(std::memcpy(copy, input, copied_bytes));

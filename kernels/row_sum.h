@@ -35,7 +35,8 @@ struct RowSum {
   bool streams = false;  // the whole output exceeds_cache
 };
 
-// Computes a tile of for_each_tile's, and advances `ahead` by the bytes that it reads.
+// Computes a tile of for_each_tile's, and advances `ahead` by the bytes of terms that it reads, or by twice
+// that where there are `scales` to fetch as well.
 using RowSumFunction = void (*)(const RowSum&, const Tile&, Prefetcher& ahead);
 RowSumFunction choose_row_sum();
 
