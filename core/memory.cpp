@@ -54,17 +54,16 @@ class SpareBlocks {
   }
 
   void give(Block block) {
-    const std::int64_t limit = std::min(kMostBytes, machine_memory() / 8);
+    const std::int64_t limit = std::min(kMostBytes, machine_memory() / 16);
     const std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock || block.size > limit) return std::free(block.memory);
-    madvise(block.memory, block.size, MADV_FREE);
     blocks_.insert(blocks_.begin(), block);
     keep_within(limit);
   }
 
  private:
   static constexpr std::size_t kMostBlocks = 16;
-  static constexpr std::int64_t kMostBytes = 2LL << 30;
+  static constexpr std::int64_t kMostBytes = 1 << 30;
   // So that spare blocks add little to a program's peak memory.
   static constexpr std::int64_t kBytesBesideNewBlock = 256 << 20;
 

@@ -85,8 +85,7 @@ void dynamic_mx_quant(const Call& call, std::span<Tensor> outputs) {
   const MxEncodeFunction encode = choose_mx_encode();
   const Grid grid{.rows = job.outer * job.blocks,
                   .columns = job.inner,
-                  .cell_bytes = blocksize * bit_width(x.dtype()) / 8,
-                  .least_shared_bytes = 384 << 10};
+                  .cell_bytes = blocksize * bit_width(x.dtype()) / 8};
   for_each_tile(grid, [&](const Tile& tile, const Tile& next) {
     ReadAhead ahead = read_ahead(job, next);
     encode(job, tile, ahead);

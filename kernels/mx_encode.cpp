@@ -166,7 +166,8 @@ class TileEncoder {
       const std::int64_t count = std::min(batch, blocks.end - block);
       BlockCursor scout = cursor;
       for (std::int64_t i = 0; i < count; ++i, scout.advance()) {
-        auto [element, end] = scout.elements();
+        std::int64_t element = scout.elements().begin;
+        const std::int64_t end = scout.elements().end;
         Magnitudes largest = hn::Zero(kTag);
         for (; element + maxima_span < end; element += maxima_span)
           largest = hn::Max(largest, input.magnitudes(element));

@@ -14,6 +14,8 @@ constexpr std::int64_t kCachedBytes = 8 << 20;
 constexpr std::int64_t kCachedTileBytes = 128 << 10;
 constexpr std::int64_t kStreamedTileBytes = 256 << 10;
 constexpr std::int64_t kLargestTileBytes = 1 << 20;
+// Less traffic than this takes about 10 microseconds, and is quicker left to one thread.
+constexpr std::int64_t kLeastSharedBytes = 768 << 10;
 constexpr std::int64_t kColumnStep = 128;
 
 }  // namespace
@@ -32,13 +34,12 @@ void for_each_tile(const Grid& grid, const std::function<void(const Tile&, const
 
   const std::int64_t across = width == grid.columns ? 1 : ceil_div(grid.columns, width);
   const std::int64_t count = ceil_div(grid.rows, height) * across;
-
   const auto tile = [&](std::int64_t index) {
     const std::int64_t row = index / across * height;
     const std::int64_t column = index % across * width;
     return Tile{{row, std::min(row + height, grid.rows)}, {column, std::min(column + width, grid.columns)}};
   };
-  const bool is_shared = grid.rows > grid.least_shared_bytes / row_bytes;
+  const bool is_shared = grid.rows > kLeastSharedBytes / row_bytes;
   parallel_for(count, is_shared ? 1 : count, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t index = begin; index < end; ++index) {
       body(tile(index), reads_ahead && index + 1 < count ? tile(index + 1) : Tile{});

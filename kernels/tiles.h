@@ -24,8 +24,6 @@ struct Grid {
   std::int64_t columns;
   std::int64_t cell_bytes;    // the memory traffic of one cell
   std::int64_t row_step = 1;  // tiles of whole rows have a multiple of this many, where that fits the cache
-  // Less traffic than this takes under about 15 microseconds, and is quicker left to one thread.
-  std::int64_t least_shared_bytes = 768 << 10;
 };
 
 // Covers the grid with tiles, in parallel. A tile is some whole rows or, where rows are long, part of one
