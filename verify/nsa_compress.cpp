@@ -32,8 +32,8 @@ Lengths draw_lengths(Choices& choices, const Envelope& envelope, std::int64_t bl
   for (std::int64_t& length : lengths) {
     const std::int64_t longer =
         block + draw_extent(choices, 0, std::max(step * windows / std::ssize(lengths), 2 * step));
-    length = choices.pick<std::int64_t>(
-        {block, 0, 1, block - 1, block + 1, block + step - 1, block + step, longer, longer, longer, longer + block});
+    length = choices.pick<std::int64_t>({block, 0, 1, block - 1, block + 1, block + step - 1, block + step,
+                                         longer, longer, longer, longer + block});
   }
   if (on_chip && *std::max_element(lengths.begin(), lengths.end()) < block) lengths.push_back(block);
   return lengths;
