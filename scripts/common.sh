@@ -32,7 +32,7 @@ need_python() {
   local options=()
   if in_conda; then options=(--system-site-packages); fi
   [[ -x $root/build/venv/bin/pip ]] || python3 -m venv "${options[@]}" "$root/build/venv"
-  "$python" -m pip install --quiet --disable-pip-version-check -r "$root/scripts/requirements.txt" "$@" >&2
+  "$python" -m pip install --quiet --no-compile --disable-pip-version-check -r "$root/scripts/requirements.txt" "$@" >&2
 }
 
 # build PRESET DIRECTORY [TARGET...]: says nothing if all is up to date.
