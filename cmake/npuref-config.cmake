@@ -2,6 +2,7 @@
 #   npuref::c           the C API, a shared library
 #   npuref::runtime     the C++ API, if the project has enabled C++
 #   npuref::properties  checks of a port for the project's own tests, if RapidCheck and pugixml are installed
+#   npuref_add_shape_fuzzer(), with npuref::properties
 # Name them as COMPONENTS to make them required.
 include(CMakeFindDependencyMacro)
 

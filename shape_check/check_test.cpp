@@ -186,6 +186,7 @@ TEST_F(ShapeCheck, FindsHeadersHelpersAndASeparateDtypeFunction) {
       "ge::DT_BOOL); }\n"
       "IMPL_OP(FoldWindows).InferDataType(Bool);\n");
   edit(kFold, "#include", "#include \"limit.h\"\n#include");
+  edit(kFold, "#include \"util/shape_util.h\"", "");  // CANN's other headers may bring it in.
   edit(kFold, "rank > kHighestRank", "rank > HighestRank()");
   edit(kFold, ".InferDataType(InferDataTypeFoldWindows)", "");
   const Result result = check(kFold);

@@ -187,6 +187,7 @@ std::optional<Interface> interface_of(const cann::Catalog& catalog, const cann::
 }
 
 bool names_axis(std::string_view name) {
+  if (has_word(name, {"keep", "embed", "head", "hidden", "feature", "rope", "model"})) return false;
   return has_word(name, {"axis", "axes", "_perm", "_dimension"}) || snake_case(name).ends_with("dim") ||
          same_name(name, "dims");
 }

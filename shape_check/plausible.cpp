@@ -36,8 +36,10 @@ bool ordinary_input(const Interface& op, const Case& c, const ParamDecl& param, 
   // A format has a letter for each dim, though definitions give it to a bias or a constant too.
   const bool fits_format = operand.format == kFormatNd || operand.dims.size() <= 1 ||
                            operand.dims.size() == format_name(operand.format).size();
+  // A first input has nothing before it to be an axis of: there, "dims" is a shape.
+  const std::string name = &param == op.inputs.data() && param.name == "dims" ? "shape" : param.name;
   return fits_format && operand.dims.size() <= kHighestRank && std::ranges::count(operand.dims, 0) == 0 &&
-         operand.constant == param.value_dependent && ordinary_values(op, c, param.name, operand.values);
+         operand.constant == param.value_dependent && ordinary_values(op, c, name, operand.values);
 }
 
 // The hidden answer could be the answer to `other`.

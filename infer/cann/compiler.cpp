@@ -114,7 +114,16 @@ fs::path Compiler::compile(const Source& source, Role role) {
     search = joined(search, {"-include", prelude(flags_for(role))});
     // A prototype header may count on its includer for the macros.
     if (source.file.extension() == ".h") search = joined(search, {"-include", "graph/operator_reg.h"});
-    run(joined(command, search), {"-x", "c++", "-c", source.file, "-o", object});
+    const Command rest = {"-x", "c++", "-c", source.file, "-o", object};
+    try {
+      run(joined(command, search), rest);
+    } catch (const BuildError& as_written) {
+      try {
+        run(joined(joined(command, search), {"-include", "npuref_everything.h"}), rest);
+      } catch (const BuildError&) {
+        throw BuildError(as_written.what());
+      }
+    }
   });
 }
 

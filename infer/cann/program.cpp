@@ -169,7 +169,7 @@ class Assembly {
       for (const fs::path& header : part.source.headers) {
         if (!mentions(read_source(header), name)) continue;
         wanted = true;
-        const fs::path beside = fs::path(header).replace_extension(".cpp");
+        fs::path beside = fs::path(header).replace_extension(".cpp");
         if (beside != part.source.file && fs::exists(beside) && mentions(read_source(beside), name))
           return beside;
       }

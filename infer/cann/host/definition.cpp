@@ -43,10 +43,7 @@ OpParamDef& OpParamDef::DataTypeList(const std::vector<ge::DataType>& choices) {
   return DataType(choices);
 }
 
-OpParamDef& OpParamDef::FormatList(const std::vector<ge::Format>& choices) {
-  cann::at(entry_).free_formats = true;
-  return Format(choices);
-}
+OpParamDef& OpParamDef::FormatList(const std::vector<ge::Format>& choices) { return Format(choices); }
 
 OpParamDef& OpParamDef::ValueDepend(Option option, DependScope scope) {
   cann::at(entry_).value_dependent = option != IGNORE && scope != DependScope::TILING;
@@ -60,13 +57,6 @@ OpParamDef& OpParamDef::Follow(const char* input, FollowType what) {
 
 OpParamDef& OpParamDef::Scalar() {
   cann::at(entry_).scalar = true;
-  return *this;
-}
-
-OpParamDef& OpParamDef::ScalarList() { return *this; }
-
-OpParamDef& OpParamDef::OutputShapeDependOnCompute() {
-  cann::at(entry_).depends_on_compute = true;
   return *this;
 }
 

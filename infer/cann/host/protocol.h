@@ -57,16 +57,15 @@ struct ParamDecl {
   std::vector<int32_t> dtypes;
   std::vector<int32_t> formats;
   bool free_dtypes = false;  // A set to choose from, where otherwise entry i belongs to combination i.
-  bool free_formats = false;
+
   bool value_dependent = false;
   bool scalar = false;
-  bool depends_on_compute = false;
+
   std::string dtype_follows;  // An input's name, or a prototype's type symbol.
 
   template <typename F>
   void fields(F& f) {
-    f(name, presence, dtypes, formats, free_dtypes, free_formats, value_dependent, scalar, depends_on_compute,
-      dtype_follows);
+    f(name, presence, dtypes, formats, free_dtypes, value_dependent, scalar, dtype_follows);
   }
 };
 

@@ -160,12 +160,6 @@ OpImplRegisterV2& OpImplRegisterV2::InputsDataDependency(std::initializer_list<i
   return *this;
 }
 
-// Such outputs are inferred as -1 or as an upper bound; the same properties hold for either.
-OpImplRegisterV2& OpImplRegisterV2::OutputShapeDependOnCompute(
-    std::initializer_list<int32_t> /*ir_indexes*/) {
-  return *this;
-}
-
 OpImplRegisterV2& OpImplRegisterV2::PrivateAttr(const char* name) { return PrivateAttr(name, int64_t{0}); }
 
 #define NPUREF_PRIVATE_ATTR(Value, Kind)                                           \

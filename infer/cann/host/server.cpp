@@ -234,4 +234,11 @@ void __sanitizer_cov_trace_cmpd(double, double) {}
 void __sanitizer_cov_trace_switch(uint64_t, const uint64_t*) {}
 }
 
-int main() { return npuref::cann::serve(); }
+int main() {
+  try {
+    return npuref::cann::serve();
+  } catch (const std::exception& error) {  // From a definition's constructor, say.
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
+  }
+}

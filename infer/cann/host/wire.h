@@ -21,6 +21,9 @@ class Walker {
   }
 
  private:
+  friend Derived;
+  Walker() = default;
+
   Derived& self() { return static_cast<Derived&>(*this); }
 
   template <typename T>

@@ -39,6 +39,10 @@ class Prototype : public ge::TensorType {
  public:
   explicit Prototype(const char* name);
 
+  // Prototypes get away with these misspellings in real repositories.
+  static constexpr ge::DataType DT_FLOAT32 = ge::DT_FLOAT;
+  static constexpr ge::DataType DT_BFLOAT16 = ge::DT_BF16;
+
   // A parameter's dtypes are a set, or a symbol that `symbol` binds to one.
   struct Dtypes {
     Dtypes(const ge::TensorType& set) : set(set) {}

@@ -57,8 +57,6 @@ class OpParamDef {
   OpParamDef& ValueDepend(Option option, DependScope scope = DependScope::ALL);
   OpParamDef& Follow(const char* input, FollowType what = FollowType::ALL);
   OpParamDef& Scalar();
-  OpParamDef& ScalarList();
-  OpParamDef& OutputShapeDependOnCompute();
 
   OpParamDef& UnknownShapeFormat(const std::vector<ge::Format>&) { return *this; }
   OpParamDef& UnknownShapeFormat(std::initializer_list<ge::Format>) { return *this; }
@@ -67,6 +65,8 @@ class OpParamDef {
   OpParamDef& InitValue(uint64_t) { return *this; }
   OpParamDef& InitValue(const ScalarVar&) { return *this; }
   OpParamDef& InitValue(const std::vector<ScalarVar>&) { return *this; }
+  OpParamDef& ScalarList() { return *this; }
+  OpParamDef& OutputShapeDependOnCompute() { return *this; }
   OpParamDef& AutoContiguous() { return *this; }
   OpParamDef& IgnoreContiguous() { return *this; }
   NPUREF_IGNORED_SETTER(OpParamDef, Version)

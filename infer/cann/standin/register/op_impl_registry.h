@@ -21,7 +21,6 @@ class OpImplRegisterV2 {
   OpImplRegisterV2& InferDataType(InferDataTypeKernelFunc function);
   OpImplRegisterV2& InferOutDataTypeSameWithFirstInput();
   OpImplRegisterV2& InputsDataDependency(std::initializer_list<int32_t> ir_indexes);
-  OpImplRegisterV2& OutputShapeDependOnCompute(std::initializer_list<int32_t> ir_indexes);
 
   OpImplRegisterV2& PrivateAttr(const char* name);
   OpImplRegisterV2& PrivateAttr(const char* name, int64_t value);
@@ -36,6 +35,7 @@ class OpImplRegisterV2 {
                                                std::initializer_list<int32_t> = {}) {
     return *this;
   }
+  OpImplRegisterV2& OutputShapeDependOnCompute(std::initializer_list<int32_t>) { return *this; }
   OpImplRegisterV2& HostInputs(std::initializer_list<int32_t>) { return *this; }
   OpImplRegisterV2& NullableOutputs(std::initializer_list<int32_t>) { return *this; }
   template <typename CompileInfo, typename Function>
