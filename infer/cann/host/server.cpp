@@ -234,11 +234,5 @@ void __sanitizer_cov_trace_cmpd(double, double) {}
 void __sanitizer_cov_trace_switch(uint64_t, const uint64_t*) {}
 }
 
-int main() {
-  try {
-    return npuref::cann::serve();
-  } catch (const std::exception& error) {  // From a definition's constructor, say.
-    std::fprintf(stderr, "%s\n", error.what());
-    return 1;
-  }
-}
+// A handler here would unwind the stack that on_terminate reads the user's line from.
+int main() { return npuref::cann::serve(); }  // NOLINT(bugprone-exception-escape)
