@@ -90,10 +90,13 @@ class Runner {
 
   void ask_server() {
     const system::Deadline deadline = system::seconds_from_now(command_.timeout);
-    if (!server_) server_.emplace(words_, system::ProcessOptions{.converse = true});
+    if (server_) {
+      server_->take_log();  // what earlier cases left
+    } else {
+      server_.emplace(words_, system::ProcessOptions{.converse = true});
+    }
     server_->write(request(), deadline);
     while (const std::optional<std::string> line = server_->read_line(deadline)) {
-      log_ += server_->take_log();
       if (is_done(*line)) return;
     }
     const system::ExitStatus status = server_->wait(deadline);
@@ -126,13 +129,15 @@ class Runner {
     return false;
   }
 
-  [[noreturn]] void fail(const system::ExitStatus& status, std::string_view when) const {
+  [[noreturn]] void fail(const system::ExitStatus& status, std::string_view when) {
     if (!status.timed_out) fail("crash", fmt::format("the port {}{}", status.describe(), when));
     fail("hang", fmt::format("the port gave no {} in {} s (see --timeout)",
                              command_.persistent ? "reply" : "result", command_.timeout));
   }
 
-  [[noreturn]] void fail(std::string property, std::string message) const {
+  [[noreturn]] void fail(std::string property, std::string message) {
+    // Two pipes keep no common order. Errors go last, where ordinary output cannot crowd them out.
+    if (server_) log_ += server_->take_log();
     verify::Finding finding{.property = std::move(property), .message = std::move(message)};
     std::istringstream end(log_.substr(log_.size() - std::min(log_.size(), kLogBytes)));
     for (std::string line; std::getline(end, line);) {
