@@ -108,8 +108,11 @@ int compare_command(const CompareArguments& arguments) {
       report.results.push_back({.name = file.stem().string(), .error = error.what()});
     }
   }
+  const int status = finish(report, arguments.files);
+  // With nothing judged, the reason is an error message like any other command's.
+  if (report.results.size() == 1 && !report.results[0].error.empty()) throw Error(report.results[0].error);
   print(report::to_text(report));
-  return finish(report, arguments.files);
+  return status;
 }
 
 }  // namespace npuref::cli
