@@ -102,6 +102,13 @@ TEST(AttentionWorkerCombine, NeedsOnlyTheGraphsInputs) {
   EXPECT_EQ(shapes(op, fixed + "expert_scales=u8[-2] token_dtype=4"), "[-1, 65][1][1024][-1, -1, -1]!");
   EXPECT_REFUSED(shapes(op, fixed + "expert_scales=f32[72057594037927936,1]"), "[size]");
   EXPECT_REFUSED(shapes(op, fixed + "expert_scales=f32[0,9223372036854775807]"), "[size]");
+  EXPECT_EQ(
+      shapes(
+          op,
+          "schedule_context=i8[1024] layer_id=i32[1] expert_scales=f32[-2] hidden_size=9223372036854775807"),
+      "[-1, 9223372036854775807][1][1024][-1, -1, -1]!");
+  EXPECT_REFUSED(shapes(op, fixed + "expert_scales=f32[3]"),
+                 "has shape [3]; it must be [R, K] [scales_shape]");
   EXPECT_EQ(limits(op, Soc::Ascend950, fixed + "expert_scales=f32[0,65]"), "R is 0, K is 65");
   EXPECT_EQ(limits(op, Soc::Ascend950, fixed + "expert_scales=f32[1,64]"), "");
   EXPECT_EQ(limits(op, Soc::Ascend910B, fixed + "expert_scales=e8m0[1,1,4] token_dtype=2"),

@@ -92,6 +92,7 @@ TEST(Bounded, AddsOneRoundingToWhatItInherits) {
 
 TEST(Bounded, IsOpenWhereFloat32CouldGoEitherWay) {
   EXPECT_EQ((Bounded{1e30} * Bounded{1e30}).error, kUnspecified);
+  EXPECT_EQ((Bounded{3e38, 1e38} + Bounded{1}).error, kUnspecified);
   EXPECT_EQ((Bounded{INFINITY} * Bounded{1, 1}).error, kUnspecified);
   EXPECT_EQ((Bounded{1, 1} * Bounded{INFINITY}).error, kUnspecified);
   EXPECT_EQ((Bounded{INFINITY} * Bounded{1, 0.5}).error, 0);
@@ -113,7 +114,7 @@ TEST(SumError, LeavesOpenWhatOverflowsInSomeOrdersOnly) {
   EXPECT_EQ(sum_error(1e39, 1e39, 4), 0);
   EXPECT_EQ(sum_error(4e38, 4e38, 4), kUnspecified);
   EXPECT_EQ(sum_error(INFINITY, 1e39, 4), kUnspecified);
-  EXPECT_EQ(sum_error(INFINITY, 1, 4), 0);
+  EXPECT_EQ(sum_error(INFINITY, kFloat32.max(), 4), 0);
   EXPECT_EQ(sum_error(NAN, 1e39, 4), 0);
   EXPECT_NEAR(sum_error(1e-50, 1e-50, 4) / kUnderflow, 8, 1e-3);
 }
