@@ -10,6 +10,7 @@
 #include "npuref/core/convert.h"
 #include "npuref/core/parallel.h"
 #include "npuref/core/schedule_context.h"
+#include "npuref/core/token_types.h"
 #include "npuref/runtime/run.h"
 
 namespace npuref::bench {
@@ -48,8 +49,6 @@ void fill(Call& call, const Compress& w, Data& data) {
 }
 
 void fill(Call& call, const Combine& w, Data& data) {
-  constexpr std::array kTypes = {DType::Float16, DType::BFloat16, DType::Float8E5M2, DType::Float8E4M3,
-                                 DType::Float4E2M1};
   const std::int64_t slots = w.experts + 1;
   const bool packed = bit_width(w.dtype) == 4;
   Tensor tokens = data(w.dtype, {1, w.tokens, slots, packed ? w.hidden + w.hidden % 2 : w.hidden});
@@ -65,7 +64,8 @@ void fill(Call& call, const Combine& w, Data& data) {
       .set_input("layer_id", Tensor::zeros(DType::Int32, {1}))
       .set_input("token_data", tokens)
       .set_attribute("hidden_size", w.hidden)
-      .set_attribute("token_dtype", std::find(kTypes.begin(), kTypes.end(), w.dtype) - kTypes.begin());
+      .set_attribute("token_dtype",
+                     std::find(kTokenTypes.begin(), kTokenTypes.end(), w.dtype) - kTokenTypes.begin());
 }
 
 void fill(Call& call, const Quant& w, Data& data) {

@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <array>
 
 #include "npuref/core/schedule_context.h"
+#include "npuref/core/token_types.h"
 #include "npuref/infer/checker.h"
 #include "npuref/infer/inference.h"
 
@@ -10,8 +10,11 @@ namespace {
 
 namespace context = schedule_context;
 
-constexpr std::array kTokenTypes = {DType::Float16, DType::BFloat16, DType::Float8E5M2, DType::Float8E4M3,
-                                    DType::UInt8};
+std::vector<DType> token_data_types() {
+  std::vector<DType> types(kTokenTypes.size());
+  std::ranges::transform(kTokenTypes, types.begin(), token_storage);
+  return types;
+}
 
 // Files may hold an 8-bit float as plain bytes.
 void check_dtype(const Checker& check, std::string_view rule, std::string_view name, const Call& call,
@@ -53,7 +56,7 @@ OutputTypes infer(const Call& call, const Checker& check) {
   const Shape dims = rows_and_slots(call, check);
   Shape flags = {kUnknownDim, dims[0], dims[1]};
   if (call.has_input("token_data")) {
-    check_dtype(check, "token_data", "token_data", call, kTokenTypes[token_dtype]);
+    check_dtype(check, "token_data", "token_data", call, token_storage(kTokenTypes[token_dtype]));
     flags.push_back(token_dtype == 4 ? ceil_div(hidden, 2) : hidden);
     flags = check.shape("token_data", "token_data", call.input("token_data"),
                         token_dtype == 4 ? "[M, R, K+1, ceil(hidden_size/2)]" : "[M, R, K+1, hidden_size]",
@@ -134,7 +137,7 @@ const OperatorRules& rules::attention_worker_combine() {
                                 "[R, K]; for token_dtype 2 to 4, E8M0 [R, K+1, 2*ceil(H/64)]"},
                                {"layer_id", {DType::Int32}, "[1]"},
                                {.name = "token_data",
-                                .dtypes = {kTokenTypes.begin(), kTokenTypes.end()},
+                                .dtypes = token_data_types(),
                                 .shape = "[M, R, K+1, H]; FP4 is uint8 [M, R, K+1, ceil(H/2)]",
                                 .cpu_only = true},
                                {"token_info", {DType::Int32}, "[M, R, K+1]", Arity::Optional, true}},

@@ -1,16 +1,13 @@
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "npuref/core/schedule_context.h"
+#include "npuref/core/token_types.h"
 #include "npuref/kernels/kernels.h"
 #include "npuref/kernels/row_sum.h"
 
 namespace npuref::kernels {
 namespace {
-
-constexpr std::array kTokenTypes = {DType::Float16, DType::BFloat16, DType::Float8E5M2, DType::Float8E4M3,
-                                    DType::Float4E2M1};
 
 // The routed experts' weights, each row followed by the shared expert's 1.
 std::vector<float> slot_weights(const Tensor& scales, Range rows) {

@@ -1,7 +1,6 @@
-#include <array>
-
 #include "npuref/core/parallel.h"
 #include "npuref/core/schedule_context.h"
+#include "npuref/core/token_types.h"
 #include "npuref/reference/arrays.h"
 #include "npuref/reference/reference.h"
 
@@ -14,10 +13,8 @@ constexpr std::int64_t kElementsPerScale = 32;
 
 // token_data under its true element type. FP4 rows keep their spare nibble.
 Tensor typed_tokens(const Call& call) {
-  constexpr std::array kTypes = {DType::Float16, DType::BFloat16, DType::Float8E5M2, DType::Float8E4M3,
-                                 DType::Float4E2M1};
   const Tensor& data = call.input("token_data");
-  const DType dtype = kTypes[call.integer("token_dtype")];
+  const DType dtype = kTokenTypes[call.integer("token_dtype")];
   Shape shape = data.shape();
   if (dtype == DType::Float4E2M1) shape.back() *= 2;
   return data.reinterpreted(dtype, shape);

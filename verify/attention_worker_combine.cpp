@@ -2,6 +2,7 @@
 
 #include "npuref/core/float_format.h"
 #include "npuref/core/schedule_context.h"
+#include "npuref/core/token_types.h"
 #include "npuref/verify/drawing.h"
 
 namespace npuref::verify {
@@ -9,8 +10,6 @@ namespace {
 
 namespace context = schedule_context;
 
-constexpr std::array kElementTypes = {DType::Float16, DType::BFloat16, DType::Float8E5M2, DType::Float8E4M3,
-                                      DType::Float4E2M1};
 constexpr std::int32_t kLastLayer = std::numeric_limits<std::int32_t>::max();
 
 void draw(Choices& choices, const Envelope& envelope, Call& call) {
@@ -39,7 +38,7 @@ void draw(Choices& choices, const Envelope& envelope, Call& call) {
     set_type(call, "expert_scales", DType::Float8E8M0, {rows, experts + 1, 2 * ceil_div(hidden, 64)});
   }
   const bool packed = token_dtype == 4;
-  set_type(call, "token_data", packed ? DType::UInt8 : kElementTypes[token_dtype],
+  set_type(call, "token_data", token_storage(kTokenTypes[token_dtype]),
            {batches, rows, experts + 1, packed ? ceil_div(hidden, 2) : hidden});
   if (choices.one_in(2) || scheduled)
     set_type(call, "token_info", DType::Int32, {batches, rows, experts + 1});
@@ -124,7 +123,7 @@ void fill_scales(Pattern pattern, Random& random, const CancellingPairs& pairs, 
 
 void fill_tokens(Pattern pattern, Random& random, const CancellingPairs& pairs, Call& call) {
   const Tensor data = call.input("token_data");
-  const DType dtype = kElementTypes[call.integer("token_dtype")];
+  const DType dtype = kTokenTypes[call.integer("token_dtype")];
   Shape shape = data.shape();
   if (dtype == DType::Float4E2M1) shape[3] *= 2;
   const Tensor typed = Tensor::placeholder(dtype, shape);
