@@ -19,6 +19,7 @@ dependencies:
   - gtest
   - libhwy
   - nlohmann_json
+  - openssl
   - pugixml
   - rapidcheck
   - python=3.12

@@ -1,21 +1,19 @@
 #include "npuref/ttk/case_name.h"
 
-#include <cctype>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <openssl/sha.h>
 
-#include "npuref/core/error.h"
-#include "npuref/system/process.h"
+#include <array>
+#include <cctype>
 
 namespace npuref::ttk {
 namespace {
 
-// Odd names are rare, so coreutils serves in place of a cryptography library.
 std::string sha256(const std::string& text) {
-  system::Process process({"sha256sum"}, {.converse = true});
-  process.write(text);
-  const system::ExitStatus status = process.wait();
-  const std::optional<std::string> digest = process.read_line();
-  if (!status.ok() || !digest) throw Error("sha256sum " + status.describe());
-  return *digest;
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
+  return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
 }  // namespace
