@@ -42,7 +42,7 @@ class SpareBlocks {
     const std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock) return std::nullopt;
     const auto found = std::find_if(blocks_.begin(), blocks_.end(), [&](const Block& block) {
-      return block.size >= size && block.size - size <= size / 2;
+      return block.size >= size && block.size - size <= std::max(size / 2, kHugePage);
     });
     if (found == blocks_.end()) {
       keep_within(kBytesBesideNewBlock);
@@ -105,7 +105,7 @@ std::shared_ptr<void> allocate_huge_pages(std::int64_t size) {
 
 std::shared_ptr<void> allocate_bytes(std::int64_t size) {
   if (size > machine_memory()) throw too_large(size);
-  if (size >= 2 * kHugePage) return allocate_huge_pages(size);
+  if (size >= kHugePage) return allocate_huge_pages(size);
   void* memory = nullptr;
   if (posix_memalign(&memory, 64, std::max<std::int64_t>(size, 1)) != 0) throw too_large(size);
   return {memory, std::free};

@@ -8,6 +8,7 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <cstdint>
 
 HWY_BEFORE_NAMESPACE();
@@ -39,8 +40,7 @@ static_assert(kLanes >= 4 && kStep <= 32, "a step must lie within an MX block");
 
 // One step of elements.
 struct Floats {
-  // Spelt out, as implicit constructors would not be compiled for the target.
-  HWY_INLINE Floats() : Floats(hn::Zero(kF32), hn::Zero(kF32)) {}
+  // Spelt out, as an implicit constructor would not be compiled for the target.
   HWY_INLINE Floats(F32 first, F32 second) : first(first), second(second) {}
 
   F32 first;
@@ -112,6 +112,14 @@ struct Float32 {
   using Bits = std::uint32_t;
   static HWY_INLINE F32 load(const Bits* from) { return float_of(hn::LoadU(kU32, from)); }
 };
+
+// The next `count` floats or a whole vector of them, whichever is fewer. Other lanes are 0.
+HWY_INLINE F32 load_first(const float* from, std::int64_t count) {
+  if (HWY_LIKELY(count >= kLanes)) return hn::LoadU(kF32, from);
+  HWY_ALIGN float padded[kLanes] = {};
+  std::copy_n(from, count, padded);
+  return hn::Load(kF32, padded);
+}
 
 // Reduces each of kCount vectors, vector(first) on, to kLanes / kCount neighbouring lanes of the result. That
 // takes three instructions a vector, where reducing them one by one takes about ten.

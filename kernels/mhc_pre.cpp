@@ -1,10 +1,13 @@
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <utility>
+#include <memory>
 #include <vector>
 
 #include "npuref/core/float_environment.h"
+#include "npuref/core/memory.h"
 #include "npuref/core/parallel.h"
 #include "npuref/kernels/kernels.h"
 #include "npuref/kernels/projection.h"
@@ -15,27 +18,34 @@ namespace {
 
 // Enough to be worth another thread.
 constexpr std::int64_t kTaskMultiplications = 1 << 19;
-// A block is enough tokens to pay for reading phi, and few enough to stay in the last-level cache for hin.
-constexpr std::int64_t kLeastBlock = 30;
-constexpr std::int64_t kLargestBlock = 90;
+// Whole register tiles on every target.
+constexpr std::int64_t kTokenGroup = 15;
+// A block is up to four groups: enough to pay for reading phi, and few enough to stay in the last-level cache
+// for hin. Groups of short tokens are multiplied to hold this many elements.
+constexpr std::int64_t kLeastGroupElements = 1 << 15;
+constexpr std::int64_t kBlockGroups = 4;
+// Parts of a row of hin start at multiples of this, which keeps stores aligned.
+constexpr std::int64_t kHinStep = 64;
 
 float sigmoid(float z) { return 1 / (1 + std::exp(-z)); }
 
 // Hands out blocks of tokens to threads, smaller towards the end so that all finish together.
 class BlockQueue {
  public:
-  BlockQueue(std::int64_t tokens, std::int64_t workers) : tokens_(tokens), workers_(workers) {}
+  BlockQueue(std::int64_t tokens, std::int64_t group, std::int64_t workers)
+      : tokens_(tokens), group_(group), workers_(workers) {}
 
   // Empty when none are left.
   Range claim() {
-    const std::int64_t share = (tokens_ - next_) / workers_ / kLeastBlock * kLeastBlock;
-    const std::int64_t size = std::clamp(share, kLeastBlock, kLargestBlock);
+    const std::int64_t size =
+        std::clamp<std::int64_t>((tokens_ - next_) / (workers_ * group_), 1, kBlockGroups) * group_;
     const std::int64_t first = std::min(next_.fetch_add(size), tokens_);
     return {first, std::min(first + size, tokens_)};
   }
 
  private:
   std::int64_t tokens_;
+  std::int64_t group_;
   std::int64_t workers_;
   std::atomic<std::int64_t> next_ = 0;
 };
@@ -60,41 +70,50 @@ class MhcPre {
                  .columns = streams_ * width_,
                  .mixes = std::ssize(bias_),
                  .hf32 = call.integer("op_impl_mode") == 1 && call.soc() != Soc::Ascend910B},
-        chunks_(ceil_div(product_.columns, kProjectionChunk)),
+        segments_(product_.segments()),
         pitch_(product_.mixes + 1) {}
 
   // Both ways give the same bits, so the choice may depend on the thread count.
   void run() const {
     const std::int64_t tokens = x_.size() / product_.columns;
     const std::int64_t threads = num_threads();
-    if (tokens < threads * 2 * kLeastBlock && chunks_ >= std::min(threads, tokens / kLeastBlock + 1))
-      return share_columns(tokens);
-    const std::int64_t least =
-        std::max(kLeastBlock, kTaskMultiplications / (product_.columns * product_.mixes));
-    const std::int64_t workers = std::clamp<std::int64_t>(tokens / least, 1, threads);
-    BlockQueue queue(tokens, workers);
-    parallel_for(workers, 1, [&](std::int64_t /*worker*/, std::int64_t /*end*/) { run_blocks(queue); });
+    tokens < threads* kBlockGroups* kTokenGroup&& segments_ > 1 ? share_columns(tokens, threads)
+                                                                : share_tokens(tokens, threads);
   }
 
  private:
   enum Output { kHin, kPost, kResidual, kInvRms, kMix, kPre };
 
-  // With few tokens, each thread takes some columns of them all, and reads only its part of phi.
-  void share_columns(std::int64_t tokens) const {
+  // A block whose coefficients are known, and what is left of its hin.
+  struct PendingHin {
+    Range tokens;
+    std::int64_t column = 0;
+    const float* coefficients = nullptr;
+    std::int64_t credit = 0;  // in elements of x
+  };
+
+  // With few tokens, a thread takes one segment of them all, and reads only its part of phi. Threads beyond
+  // that divide the tokens too.
+  void share_columns(std::int64_t tokens, std::int64_t threads) const {
     const std::int64_t size = tokens * pitch_;
-    std::vector<float> sums(chunks_ * size);
+    const std::int64_t group =
+        ceil_div(ceil_div(tokens, ceil_div(threads, segments_)), kTokenGroup) * kTokenGroup;
+    std::vector<float> sums(segments_ * size);
     // Reading phi takes about as long as three more tokens.
     const std::int64_t grain =
-        ceil_div(kTaskMultiplications, (tokens + 3) * kProjectionChunk * product_.mixes);
-    parallel_for(chunks_, grain, [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t chunk = begin; chunk < end; ++chunk) {
-        ReadAhead nothing;
-        project_(product_, {0, tokens}, chunk, &sums[chunk * size], nothing);
+        ceil_div(kTaskMultiplications,
+                 (std::min(group, tokens) + 3) * (product_.columns / segments_) * product_.mixes);
+    parallel_for(ceil_div(tokens, group) * segments_, grain, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t task = begin; task < end; ++task) {
+        const std::int64_t first = task / segments_ * group;
+        const std::int64_t segment = task % segments_;
+        projection_.project(product_, {first, std::min(first + group, tokens)}, segment,
+                            &sums[segment * size + first * pitch_], {});
       }
     });
     const StandardFloats standard_floats;
-    for (std::int64_t chunk = 1; chunk < chunks_; ++chunk) {
-      for (std::int64_t i = 0; i < size; ++i) sums[i] += sums[chunk * size + i];
+    for (std::int64_t segment = 1; segment < segments_; ++segment) {
+      for (std::int64_t i = 0; i < size; ++i) sums[i] += sums[segment * size + i];
     }
     mix({0, tokens}, sums.data());
     for_each_tile({.rows = tokens, .columns = width_, .cell_bytes = 2 * (streams_ + 1)},
@@ -103,49 +122,66 @@ class MhcPre {
                   });
   }
 
+  void share_tokens(std::int64_t tokens, std::int64_t threads) const {
+    Projection product = product_;
+    std::shared_ptr<void> packed;
+    if (tokens > 2 * kTokenGroup) {
+      const std::int64_t size = product.packed_chunk_size();
+      packed = allocate_bytes(4 * product.chunks() * size);
+      parallel_for(product.chunks(), ceil_div(kTaskMultiplications / 8, size),
+                   [&](std::int64_t begin, std::int64_t end) {
+                     for (std::int64_t chunk = begin; chunk < end; ++chunk)
+                       projection_.pack(product_, chunk, static_cast<float*>(packed.get()) + chunk * size);
+                   });
+      product.packed_phi = static_cast<const float*>(packed.get());
+    }
+    const std::int64_t group = ceil_div(kLeastGroupElements, kTokenGroup * product.columns) * kTokenGroup;
+    const std::int64_t workers = std::clamp<std::int64_t>(tokens / group, 1, threads);
+    BlockQueue queue(tokens, group, workers);
+    parallel_for(workers, 1,
+                 [&](std::int64_t /*worker*/, std::int64_t /*end*/) { run_blocks(product, queue); });
+  }
+
   // The product keeps the multipliers busy and leaves memory idle, and hin does the reverse. So a block's hin
-  // is computed in slices between the next block's chunks, which fetch its tokens meanwhile.
-  void run_blocks(BlockQueue& queue) const {
-    Range earlier;
+  // is computed in thin slices during the next block's product, which fetches its tokens meanwhile.
+  void run_blocks(const Projection& product, BlockQueue& queue) const {
     std::vector<float> sums;
     std::vector<float> coefficients;
-    for (Range tokens = queue.claim(), next; tokens.size() > 0; earlier = std::exchange(tokens, next)) {
+    PendingHin pending;
+    const SideWork side_work = [&](std::int64_t elements) { return merge_slice(pending, elements); };
+    for (Range tokens = queue.claim(); tokens.size() > 0; tokens = queue.claim()) {
       sums.assign(tokens.size() * pitch_, 0);
-      for (std::int64_t chunk = 0; chunk < chunks_; ++chunk) {
-        const std::int64_t done = earlier.size() * chunk / chunks_;
-        const Range slice{earlier.begin + done, earlier.begin + earlier.size() * (chunk + 1) / chunks_};
-        next = chunk + 1 == chunks_ ? queue.claim() : tokens;
-        ReadAhead ahead = read_ahead(tokens, chunk, next, slice);
-        project_(product_, tokens, chunk, sums.data(), ahead);
-        merge_streams({slice, {0, width_}}, coefficients.data() + done * pitch_);
-      }
+      for (std::int64_t segment = 0; segment < segments_; ++segment)
+        projection_.project(product, tokens, segment, sums.data(), side_work);
+      merge_slice(pending, x_.size());
       mix(tokens, sums.data());
       coefficients.swap(sums);
+      pending = {.tokens = tokens, .coefficients = coefficients.data()};
     }
-    merge_streams({earlier, {0, width_}}, coefficients.data(), true);
+    merge_slice(pending, x_.size());
+    hwy::FlushStream();
   }
 
-  void add_chunk(ReadAhead& ahead, std::int64_t token, std::int64_t chunk) const {
-    ahead.add(product_.x + token * product_.columns + chunk * kProjectionChunk,
-              2 * product_.columns_of(chunk));
-  }
-
-  // What to fetch during a chunk's product: its own tokens, running on into `next`, with parts of `slice`
-  // between them. A longer lead would be evicted, as tokens tend to share cache sets.
-  ReadAhead read_ahead(Range tokens, std::int64_t chunk, Range next, Range slice) const {
-    const std::int64_t count = tokens.size();
-    const std::int64_t lead = std::min<std::int64_t>(count, 15);
-    const std::int64_t part = chunks_ > 2 ? slice.size() * product_.columns / count : 0;
-    ReadAhead ahead;
-    for (std::int64_t i = 0; i < count; ++i) {
-      if (i + lead < count) {
-        add_chunk(ahead, tokens.begin + i + lead, chunk);
-      } else if (i + lead - count < next.size()) {
-        add_chunk(ahead, next.begin + i + lead - count, (chunk + 1) % chunks_);
-      }
-      ahead.add(product_.x + slice.begin * product_.columns + i * part, 2 * part);
+  // Computes hin from about that many more elements of x. Returns as many again, a token further on.
+  std::span<const std::byte> merge_slice(PendingHin& pending, std::int64_t elements) const {
+    const std::int64_t columns = product_.columns;
+    auto& [tokens, column, coefficients, credit] = pending;
+    credit += elements;
+    while (tokens.size() > 0 && credit >= std::min(kHinStep, width_ - column) * streams_) {
+      const std::int64_t rows =
+          column == 0 ? std::clamp<std::int64_t>(credit / columns, 1, tokens.size()) : 1;
+      const std::int64_t end = credit >= (width_ - column) * streams_
+                                   ? width_
+                                   : column + credit / (kHinStep * streams_) * kHinStep;
+      merge_streams({{tokens.begin, tokens.begin + rows}, {column, end}}, coefficients);
+      credit -= rows * (end - column) * streams_;
+      column = end < width_ ? end : 0;
+      tokens.begin += column == 0 ? rows : 0;
+      coefficients += column == 0 ? rows * pitch_ : 0;
     }
-    return ahead;
+    const std::int64_t first = (tokens.begin + 1) * columns + column * streams_ + credit;
+    if (first >= tokens.end * columns) return {};
+    return x_.bytes().subspan(2 * first, 2 * std::min(elements, tokens.end * columns - first));
   }
 
   void put(Output output, std::int64_t token, const float* values, std::int64_t count) const {
@@ -173,14 +209,11 @@ class MhcPre {
   }
 
   // hin, from what mix() left for the tile's tokens.
-  void merge_streams(const Tile& tile, const float* coefficients, bool reads_ahead = false) const {
+  void merge_streams(const Tile& tile, const float* coefficients) const {
     const Range tokens = tile.rows;
-    if (tokens.size() == 0) return;
     const std::int64_t token_bytes = 2 * product_.columns;
-    ReadAhead ahead;
-    if (reads_ahead)
-      ahead.add(terms_[0] + (tokens.begin + 1) * token_bytes, (tokens.size() - 1) * token_bytes);
-    Prefetcher prefetcher = ahead.start((tokens.size() - 1) * token_bytes);
+    ReadAhead nothing;
+    Prefetcher prefetcher = nothing.start(0);
     row_sum_({.dtype = x_.dtype(),
               .terms = terms_,
               .offset = tokens.begin * token_bytes,
@@ -206,9 +239,9 @@ class MhcPre {
   float post_eps_;
   std::vector<const std::byte*> terms_;
   Projection product_;
-  std::int64_t chunks_;
+  std::int64_t segments_;
   std::int64_t pitch_;  // of a token's sums
-  ProjectionFunction project_ = choose_projection();
+  ProjectionFunctions projection_ = choose_projection();
   RowSumFunction row_sum_ = choose_row_sum();
 };
 

@@ -34,7 +34,7 @@ class TileEncoder {
       encode_small({tile.rows.begin, small_end});
       encode_narrow({small_end, tile.rows.end});
     }
-    writer_.finish();
+    writer_.flush();
   }
 
  private:

@@ -10,8 +10,6 @@
 #include <atomic>
 #include <cstring>
 
-#include <hwy/cache_control.h>
-
 #include "npuref/kernels/floats-inl.h"
 #include "npuref/kernels/mx_encode.h"
 
@@ -38,12 +36,6 @@ class CodeWriter {
     return codes_ + count_ - count;
   }
 
-  void finish() {
-    flush();
-    if (streams_) hwy::FlushStream();
-  }
-
- private:
   HWY_NOINLINE void flush() {
     if (packs_) {
       pack();
@@ -53,6 +45,7 @@ class CodeWriter {
     count_ = 0;
   }
 
+ private:
   void copy_out(std::uint8_t* to, std::int64_t bytes) const {
     std::int64_t done = 0;
     if (streams_) {

@@ -6,6 +6,13 @@
 
 namespace npuref::kernels {
 
+// Addresses to fetch are integers, as they may lie past the end of an array.
+inline std::uintptr_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
+
+[[gnu::always_inline]] inline void prefetch(std::uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
 // A place in a ReadAhead's runs. Inner loops work on a copy, which stays in registers.
 class Prefetcher {
  public:
@@ -26,6 +33,8 @@ class Prefetcher {
     }
   }
 
+  bool is_done() const { return run_->end == kNoEnd; }
+
  private:
   friend class ReadAhead;
 
@@ -35,10 +44,6 @@ class Prefetcher {
   };
 
   static constexpr std::uintptr_t kNoEnd = UINTPTR_MAX;
-
-  [[gnu::always_inline]] static void prefetch(std::uintptr_t address) {
-    __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
-  }
 
   const Run* run_;
   std::uintptr_t next_;
@@ -52,7 +57,7 @@ class ReadAhead {
   // A run that starts within the one before extends it.
   void add(const void* start, std::int64_t bytes) {
     if (bytes <= 0) return;
-    const auto begin = reinterpret_cast<std::uintptr_t>(start);
+    const std::uintptr_t begin = address_of(start);
     if (runs_.empty() || begin < runs_.back().begin || begin > runs_.back().end)
       runs_.push_back({begin, begin});
     const std::uintptr_t end = std::max<std::uintptr_t>(runs_.back().end, begin + bytes);
@@ -63,7 +68,7 @@ class ReadAhead {
   // Spreads the runs over that many bytes of work, or as much of them as that allows. Called once, after
   // add(); the result must not outlive this object.
   Prefetcher start(std::int64_t work) {
-    idle_ = {reinterpret_cast<std::uintptr_t>(this), Prefetcher::kNoEnd};
+    idle_ = {address_of(this), Prefetcher::kNoEnd};
     Prefetcher prefetcher;
     prefetcher.rate_ = runs_.empty() ? 0 : std::min<std::int64_t>(64 * bytes_ / (work + 1) + 2, 64);
     if (!runs_.empty()) runs_.push_back(idle_);

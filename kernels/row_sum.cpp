@@ -10,8 +10,6 @@
 #define HWY_TARGET_INCLUDE "npuref/kernels/row_sum.cpp"
 #include <hwy/foreach_target.h>
 
-#include <hwy/cache_control.h>
-
 #include "npuref/kernels/row_formats-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -29,7 +27,8 @@ constexpr std::array<float, 256> kScaleValues = [] {
 // Where steps that are summed together lie: along one row, or one in each of several narrow rows.
 enum class Direction { Along, Down };
 
-template <class Format>
+// kFetches is false where there is nothing to read ahead.
+template <class Format, bool kFetches>
 class RowSummer {
  public:
   explicit RowSummer(const RowSum& job)
@@ -69,13 +68,12 @@ class RowSummer {
         }
       }
     }
-    if (streams_) hwy::FlushStream();
   }
 
  private:
   static constexpr std::int64_t kStepBytes = kStep * Format::kBits / 8;
   // Longer visits to each term would bunch the prefetches.
-  static constexpr int kUnroll = kStepBytes >= 64 ? 2 : 4;
+  static constexpr int kUnroll = kStepBytes >= 64 && kFetches ? 2 : 4;
   static constexpr int kNarrowRows = 4;
   static constexpr std::int64_t kOutputStepBytes = kStep * Format::kOutputBytes;
 
@@ -99,12 +97,15 @@ class RowSummer {
   template <int kSteps, Direction kDirection = Direction::Along>
   HWY_INLINE void sum_steps(std::int64_t row, std::int64_t column, Destination output, Prefetcher& ahead,
                             std::int64_t copied_bytes = 0) const {
-    Floats sums[kSteps];
+    F32 firsts[kSteps];
+    F32 seconds[kSteps];
+#pragma GCC unroll 4
+    for (int step = 0; step < kSteps; ++step) firsts[step] = seconds[step] = hn::Zero(kF32);
     const std::int64_t offset = input_at(row, column);
     std::int64_t index = row * job_.weight_row_stride;
     for (const std::byte* term : job_.terms) {
-      ahead
-          .advance<kSteps * kStepBytes*(Format::kBits < 16 ? 2 : 1), kStepBytes >= 64 && kSteps == kUnroll>();
+      constexpr int kWork = kSteps * kStepBytes * (Format::kBits < 16 ? 2 : 1);
+      if (kFetches) ahead.advance<kWork, kStepBytes >= 64 && kSteps == kUnroll>();
       const std::byte* input = term + offset;
       HWY_ALIGN std::byte copy[kStepBytes] = {};
       if (copied_bytes != 0) input = static_cast<std::byte*>(std::memcpy(copy, input, copied_bytes));
@@ -114,13 +115,14 @@ class RowSummer {
                                    ? Format::load(input + step * kStepBytes, weight(index, column, step))
                                    : Format::load(input + step * job_.row_bytes,
                                                   weight(index + step * job_.weight_row_stride, column, 0));
-        sums[step] = {sums[step].first + product.first, sums[step].second + product.second};
+        firsts[step] = firsts[step] + product.first;
+        seconds[step] = seconds[step] + product.second;
       }
       index += job_.weight_term_stride;
     }
 #pragma GCC unroll 4
     for (int step = 0; step < kSteps; ++step) {
-      Format::store(sums[step], away_, output);
+      Format::store({firsts[step], seconds[step]}, away_, output);
       if (kDirection == Direction::Down) output.next -= (kStep - job_.width) * Format::kOutputBytes;
     }
   }
@@ -137,11 +139,16 @@ class RowSummer {
   const bool streams_;
 };
 
-template <class Format>
+template <class Format, bool kFetches>
 HWY_NOINLINE void sum_tile(const RowSum& job, const Tile& tile, Prefetcher& ahead) {
   Prefetcher local = ahead;
-  RowSummer<Format>(job).sum_tile(tile.rows, tile.columns, local);
+  RowSummer<Format, kFetches>(job).sum_tile(tile.rows, tile.columns, local);
   ahead = local;
+}
+
+template <class Format>
+void sum_tile(const RowSum& job, const Tile& tile, Prefetcher& ahead) {
+  (ahead.is_done() ? sum_tile<Format, false> : sum_tile<Format, true>)(job, tile, ahead);
 }
 
 void row_sum(const RowSum& job, const Tile& tile, Prefetcher& ahead) {

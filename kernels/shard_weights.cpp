@@ -27,9 +27,7 @@ HWY_INLINE F32 exp_of(F32 x) {
 }
 
 HWY_INLINE F32 load_lse(const float* from, std::int64_t count) {
-  HWY_ALIGN float padded[kLanes] = {};
-  if (count < kLanes) from = std::copy_n(from, count, padded) - count;
-  const F32 lse = hn::LoadU(kF32, from);
+  const F32 lse = load_first(from, count);
   return hn::IfThenElse(hn::Eq(lse, hn::Inf(kF32)), hn::Neg(hn::Inf(kF32)), lse);
 }
 

@@ -1,5 +1,7 @@
 #include "npuref/kernels/tiles.h"
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 
 #include "npuref/core/parallel.h"
@@ -44,6 +46,7 @@ void for_each_tile(const Grid& grid, const std::function<void(const Tile&, const
     for (std::int64_t index = begin; index < end; ++index) {
       body(tile(index), reads_ahead && index + 1 < count ? tile(index + 1) : Tile{});
     }
+    hwy::FlushStream();
   });
 }
 

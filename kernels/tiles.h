@@ -28,7 +28,7 @@ struct Grid {
 
 // Covers the grid with tiles, in parallel. A tile is some whole rows or, where rows are long, part of one
 // that starts at a multiple of 128 columns. `next` is the tile to read ahead; it has no cells at the grid's
-// end, or if the grid is small enough to be in cache already.
+// end, or if the grid is small enough to be in cache already. `body` may store past the cache.
 void for_each_tile(const Grid& grid, const std::function<void(const Tile& tile, const Tile& next)>& body);
 
 // Whether an output is so large that stores had better bypass the cache, which saves reading it first.

@@ -1,0 +1,163 @@
+// The register tile of MhcPre's matrix product. Compiled once for each target.
+#if defined(NPUREF_KERNELS_PROJECTION_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef NPUREF_KERNELS_PROJECTION_TILE_INL_H
+#undef NPUREF_KERNELS_PROJECTION_TILE_INL_H
+#else
+#define NPUREF_KERNELS_PROJECTION_TILE_INL_H
+#endif
+
+#include <algorithm>
+#include <span>
+
+#include "npuref/kernels/floats-inl.h"
+#include "npuref/kernels/projection.h"
+#include "npuref/kernels/read_ahead.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace npuref::kernels::HWY_NAMESPACE {
+
+// A tile is kTileSums sums for each of kTileTokens tokens; they and their operands fill the vector registers.
+// The tokens stay in the first-level cache while phi streams past from the second.
+constexpr bool kFewRegisters = HWY_ARCH_X86 && kLanes < 16;
+constexpr int kTileTokens = kFewRegisters ? 3 : 5;
+constexpr int kTileSums = kFewRegisters ? 4 : Projection::kMostTileSums;
+// One cache line more than a chunk, so that rows fall into different cache sets.
+constexpr std::int64_t kWidenedPitch = Projection::kChunk + 16;
+
+// One chunk of one tile's tokens, for all sums.
+struct Strip {
+  const std::uint16_t* x;
+  const float* phi;
+  std::int64_t pitch;  // of x, and of phi unless it is packed
+  const float* gamma;
+  std::int64_t columns;
+  std::int64_t mixes;
+  std::int64_t tiles;
+  bool hf32;
+
+  bool opens_segment;
+  bool closes_segment;
+  float* partials;  // a vector for each sum, kept between a segment's chunks
+  float* sums;
+
+  // What is fetched meanwhile: the next strip, and `side_step` bytes from `side` on for each vector.
+  std::uintptr_t next_x;
+  std::uintptr_t side = address_of(this);
+  std::int64_t side_step = 0;
+
+  std::int64_t vectors() const { return static_cast<std::uint64_t>(columns + kLanes - 1) / kLanes; }
+
+  void set_side_fetch(std::span<const std::byte> bytes) {
+    side = address_of(bytes.empty() ? static_cast<const void*>(this) : bytes.data());
+    side_step = ceil_div(std::ssize(bytes), tiles * vectors());
+  }
+};
+
+// The index-th kTileSums sums of kTokens tokens. Sum 0 is the squares, and sum k + 1 is mix k. Sums past the
+// last mix repeat it.
+template <int kTokens, bool kPacked>
+class SumTile {
+ public:
+  HWY_INLINE SumTile(const Strip& strip, std::int64_t index) : strip_(strip), index_(index) {
+#pragma GCC unroll 25
+    for (F32& sum : sums_) sum = hn::Zero(kF32);
+    const std::int64_t first_mix = index * kTileSums - 1;
+#pragma GCC unroll 5
+    for (int j = 0; j < kTileSums; ++j) {
+      rows_[j] = kPacked
+                     ? strip.phi + std::max<std::int64_t>(first_mix, 0) * strip.vectors() * kLanes
+                     : strip.phi + std::clamp<std::int64_t>(first_mix + j, 0, strip.mixes - 1) * strip.pitch;
+    }
+  }
+
+  // Calls step(column) for each vector that starts before `end`. Fetching takes no branch here, as a
+  // mispredicted one would idle the multipliers.
+  template <class Step>
+  HWY_INLINE void for_each_vector(std::int64_t end, const Step& step) const {
+    const std::int64_t side_step = strip_.side_step;
+    std::uintptr_t side = strip_.side + index_ * strip_.vectors() * side_step;
+    const auto next_token = [&](std::int64_t token) {
+      return token < kTileTokens ? strip_.next_x + 2 * token * strip_.pitch : address_of(strip_.x);
+    };
+    if (!kPacked || HWY_LIKELY(strip_.tiles >= kTileTokens)) {
+      const std::uintptr_t next = next_token(index_);
+      for (std::int64_t column = 0; column < end; column += kLanes, side += side_step) {
+        prefetch(next + 2 * column);
+        prefetch(side);
+        step(column);
+      }
+    } else {
+      const std::uintptr_t next[] = {next_token(index_), next_token(index_ + strip_.tiles),
+                                     next_token(index_ + 2 * strip_.tiles)};
+      for (std::int64_t column = 0; column < end; column += kLanes, side += side_step) {
+#pragma GCC unroll 3
+        for (const std::uintptr_t token : next) prefetch(token + 2 * column);
+        prefetch(side);
+        prefetch(side + side_step / 2);
+        step(column);
+      }
+    }
+  }
+
+  // Adds token(t) times phi's next vector to the sums from kFrom on.
+  template <int kFrom, class Token>
+  HWY_INLINE void multiply(const Token& token) {
+    F32 phi[kTileSums];
+#pragma GCC unroll 5
+    for (int j = kFrom; j < kTileSums; ++j)
+      phi[j] = hn::LoadU(kF32, rows_[j] + phi_offset_ + (kPacked ? (j - kFrom) * kLanes : 0));
+    phi_offset_ += kPacked ? (kTileSums - kFrom) * kLanes : kLanes;
+#pragma GCC unroll 5
+    for (int t = 0; t < kTokens; ++t) {
+      const F32 values = token(t);
+#pragma GCC unroll 5
+      for (int j = kFrom; j < kTileSums; ++j) sum(t, j) = hn::MulAdd(values, phi[j], sum(t, j));
+    }
+  }
+
+  HWY_INLINE F32& sum(int token, int j) { return sums_[token * kTileSums + j]; }
+
+  // Earlier chunks are added last, so that no multiplication waits for them.
+  HWY_INLINE void finish() {
+    float* const partials = strip_.partials + index_ * kCount * kLanes;
+    if (!strip_.opens_segment) {
+#pragma GCC unroll 25
+      for (int i = 0; i < kCount; ++i) sums_[i] = sums_[i] + hn::Load(kF32, partials + i * kLanes);
+    }
+    if (strip_.closes_segment) return add_up_lanes();
+#pragma GCC unroll 25
+    for (int i = 0; i < kCount; ++i) hn::Store(sums_[i], kF32, partials + i * kLanes);
+  }
+
+ private:
+  static constexpr int kCount = kTokens * kTileSums;
+
+  // In an order that does not depend on kTokens.
+  HWY_INLINE void add_up_lanes() const {
+    HWY_ALIGN float totals[kCount + kLanes];
+#pragma GCC unroll 7
+    for (int i = 0; i < kCount; i += kLanes) {
+      const U32 reduced =
+          reduce_each<kLanes>([&](int j) HWY_ATTR { return j < kCount ? bits_of(sums_[j]) : u32(0); },
+                              [](U32 a, U32 b) HWY_ATTR { return bits_of(float_of(a) + float_of(b)); }, i);
+      hn::Store(float_of(reduced), kF32, totals + i);
+    }
+    const std::int64_t pitch = strip_.mixes + 1;
+    const std::int64_t first = index_ * kTileSums;
+    for (std::int64_t j = 0; j < kTileSums && first + j < pitch; ++j) {
+#pragma GCC unroll 5
+      for (int t = 0; t < kTokens; ++t) strip_.sums[t * pitch + first + j] += totals[t * kTileSums + j];
+    }
+  }
+
+  const Strip& strip_;
+  std::int64_t index_;
+  const float* rows_[kTileSums];
+  std::int64_t phi_offset_ = 0;
+  F32 sums_[kCount];
+};
+
+}  // namespace npuref::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
