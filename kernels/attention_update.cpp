@@ -48,6 +48,7 @@ void attention_update(const Call& call, std::span<Tensor> outputs) {
     const auto [rows, columns] = tile;
     const std::int64_t stride = ceil_div(rows.size(), kShardWeightGroup) * kShardWeightGroup;
     const auto weights = std::make_unique_for_overwrite<float[]>((shards + 1) * stride);
+    static_assert(kShardWeightGroup >= RowSum::kWeightPadding, "`merged` pads the weights");
     float* const merged = &weights[shards * stride];
     shard_weights(lse, rows, merged, weights.get(), stride);
     if (merged_lse != nullptr && columns.begin == 0)

@@ -12,7 +12,7 @@ namespace {
 // The routed experts' weights, each row followed by the shared expert's 1.
 std::vector<float> slot_weights(const Tensor& scales, Range rows) {
   const std::int64_t routed = scales.shape()[1];
-  std::vector<float> weights(rows.size() * (routed + 1), 1.0F);
+  std::vector<float> weights(rows.size() * (routed + 1) + RowSum::kWeightPadding, 1.0F);
   for (std::int64_t row = 0; row < rows.size(); ++row) {
     std::copy_n(scales.as<float>().data() + (rows.begin + row) * routed, routed,
                 &weights[row * (routed + 1)]);

@@ -14,6 +14,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace npuref::kernels::HWY_NAMESPACE {
 
+// Narrowing to bfloat16 changes no later rounding if the last bit records whether anything was dropped.
+HWY_INLINE U16 narrow_to_odd(Floats values, U16 ignored) {
+  const U16 first = hn::BitCast(kU16, values.first);
+  const U16 second = hn::BitCast(kU16, values.second);
+  const U16 dropped = hn::SaturatedSub(hn::ConcatEven(kU16, second, first), ignored);
+  return hn::ConcatOdd(kU16, second, first) | hn::Min(dropped, u16(1));
+}
+
 // Results have the sign in bit 15 and the magnitude's code from bit 8 up, whatever the format; the low byte
 // is rubbish.
 class ElementEncoder {
@@ -46,11 +54,7 @@ class ElementEncoder {
 
   // For any elements, already multiplied by scale_factors.
   HWY_INLINE U16 from_scaled(Floats scaled) const {
-    const U16 first = hn::BitCast(kU16, scaled.first);
-    const U16 second = hn::BitCast(kU16, scaled.second);
-    // Narrowing to bfloat16 changes no later rounding if the last bit records whether anything was dropped.
-    const U16 dropped = hn::SaturatedSub(hn::ConcatEven(kU16, second, first), underflow_);
-    const U16 x = hn::ConcatOdd(kU16, second, first) | hn::Min(dropped, u16(1));
+    const U16 x = narrow_to_odd(scaled, underflow_);
     const U16 magnitude = x & u16(0x7FFF);
     const U16 fixed = to_fixed_point(magnitude, unit_shift_);
     U16 rounded;

@@ -47,6 +47,7 @@ class TileEncoder {
   // A row fits a vector of magnitudes, and its scale codes a 16-byte table.
   static constexpr std::int64_t kWidestNarrow = std::min<std::int64_t>(kWidth, 16);
   static constexpr std::int64_t kLeadBytes = 16 << 10;
+  static constexpr std::int64_t kBatchBytes = 16 << 10;
   static constexpr std::int64_t kSlots = CodeWriter::kCapacity;
 
   // Turns `count` maxima into codes, and calls body(steps) with the kind of steps that they allow.
@@ -54,16 +55,15 @@ class TileEncoder {
   HWY_INLINE void with_codes(std::int64_t count, const Body& body) {
     const bool plain = find_scale_codes<Format>(job_.rule, reinterpret_cast<const Bits*>(largest_), count,
                                                 ElementEncoder::kLeastPlainCode, codes_);
-    if constexpr (std::is_same_v<Format, BFloat16>) {
-      if (plain && job_.rounding != Rounding::Floor) return body(PlainSteps{});
-    }
+    if (plain && job_.rounding != Rounding::Floor) return body(PlainSteps<Format>{});
     body(GeneralSteps<Format>{});
   }
 
   template <class Steps>
-  HWY_INLINE void fill_slots(Steps steps, std::int64_t count, typename Steps::Slot* slots) const {
+  HWY_INLINE void fill_slots(Steps steps, const std::uint8_t* codes, std::int64_t count,
+                             typename Steps::Slot* slots) const {
     for (std::int64_t i = 0; i < count; i += kStep) {
-      steps.store(steps.prepare(elements_, hn::PromoteTo(kI16, hn::Load(kHalfU8, codes_ + i))), slots + i);
+      steps.store(steps.prepare(elements_, hn::PromoteTo(kI16, hn::LoadU(kHalfU8, codes + i))), slots + i);
     }
   }
 
@@ -132,7 +132,7 @@ class TileEncoder {
       reduce_lanes(batch.count);
       with_codes(batch.count, [=, this]<class Steps>(Steps steps) NPUREF_INLINE_LAMBDA {
         HWY_ALIGN typename Steps::Slot slots[kBatchBlocks];
-        fill_slots(steps, batch.count, slots);
+        fill_slots(steps, codes_, batch.count, slots);
         std::uint8_t* const to = writer_.append(batch.first, batch.starts[batch.count]);
         const ElementEncoder elements = elements_;
         for (std::int64_t i = 0; i < batch.count; ++i) {
@@ -205,48 +205,75 @@ class TileEncoder {
 
   HWY_NOINLINE void encode_wide(const Tile& tile, ReadAhead& ahead) {
     Prefetcher prefetcher = ahead.start(job_.rows_of(tile.rows) * tile.columns.size() * sizeof(Bits));
+    const std::int64_t width = std::min(tile.columns.size(), kSlots);
+    const std::int64_t batch =
+        std::max<std::int64_t>(std::min(kBatchBytes / (job_.blocksize * width * std::int64_t{sizeof(Bits)}),
+                                        kSlots / (width + kStep)),
+                               1);
     BlockCursor cursor(job_, tile.rows.begin);
-    for (std::int64_t block = tile.rows.begin; block < tile.rows.end; ++block, cursor.advance()) {
-      for (std::int64_t column = tile.columns.begin; column < tile.columns.end; column += kSlots) {
-        const Range columns{column, std::min(column + kSlots, tile.columns.end)};
-        encode_columns({cursor.elements().begin + column, cursor.elements().end}, columns.size(), prefetcher);
-        cursor.store_scales(columns, codes_);
-      }
+    for (std::int64_t block = tile.rows.begin; block < tile.rows.end; block += batch) {
+      const std::int64_t count = std::min(batch, tile.rows.end - block);
+      for (std::int64_t column = tile.columns.begin; column < tile.columns.end; column += kSlots)
+        encode_columns(cursor, count, {column, std::min(column + kSlots, tile.columns.end)}, prefetcher);
+      for (std::int64_t i = 0; i < count; ++i) cursor.advance();
     }
   }
 
-  // One block of each of `width` neighbouring columns, a column to a lane. Rows start at every inner-th
-  // element.
-  HWY_INLINE void encode_columns(Range rows, std::int64_t width, Prefetcher& prefetcher) {
+  // `count` blocks of each of some neighbouring columns, a column to a lane.
+  HWY_INLINE void encode_columns(BlockCursor cursor, std::int64_t count, Range columns,
+                                 Prefetcher& prefetcher) {
     const Input input = input_;
-    const std::int64_t inner = job_.inner;
-    for (std::int64_t i = 0; i < width; i += kWidth) {
-      Magnitudes largest = hn::Zero(kTag);
-      for (std::int64_t row = rows.begin; row < rows.end; row += inner)
-        largest = hn::Max(largest, input.magnitudes(row + i));
-      hn::Store(largest, kTag, largest_ + i);
+    const std::int64_t width = columns.size();
+    BlockCursor scout = cursor;
+    for (std::int64_t block = 0; block < count; ++block, scout.advance()) {
+      const auto [begin, end] = scout.elements();
+      for (std::int64_t i = 0; i < width; i += kWidth) {
+        const std::int64_t column = columns.begin + i;
+        hn::StoreU(input.maxima({begin + column, end}, job_.inner), kTag, largest_ + block * width + i);
+      }
     }
-    with_codes(width, [&]<class Steps>(Steps steps) HWY_ATTR {
-      HWY_ALIGN typename Steps::Slot slots[kSlots + kStep];
-      fill_slots(steps, width, slots);
-      const ElementEncoder elements = elements_;
+    with_codes(count * width, [&]<class Steps>(Steps steps) HWY_ATTR {
       // Whole rows follow each other, so a step may run on into the next, with the slots starting again.
-      for (std::int64_t i = 0; i < kStep; ++i) slots[width + i] = slots[i];
-      const std::int64_t slot_step = kStep % width;
-      const std::int64_t group = width == inner ? CodeWriter::kCapacity / width * inner : inner;
-      for (std::int64_t first = rows.begin; first < rows.end; first += group) {
-        const std::int64_t size = width == inner ? std::min(group, rows.end - first) : width;
-        std::uint8_t* const to = writer_.append(first, size);
-        std::int64_t i = 0;
-        std::int64_t slot = 0;
-        do {
-          prefetcher.advance<kStep * sizeof(Bits)>();
-          steps.encode(elements, input.at(first + i), steps.load(slots + slot), to + i);
-          slot += slot_step - (slot + slot_step >= width ? width : 0);
-          i += kStep;
-        } while (i < size);
+      const std::int64_t pitch = width + kStep;
+      HWY_ALIGN typename Steps::Slot slots[kSlots + 2 * kStep];
+      for (std::int64_t block = 0; block < count; ++block) {
+        for (std::int64_t i = 0; i < pitch; i += width)
+          fill_slots(steps, codes_ + block * width, std::min(width, pitch - i), slots + block * pitch + i);
+      }
+      for (std::int64_t block = 0; block < count; ++block, cursor.advance()) {
+        cursor.store_scales(columns, codes_ + block * width);
+        encode_rows(steps, {cursor.elements().begin + columns.begin, cursor.elements().end}, width,
+                    slots + block * pitch, prefetcher);
       }
     });
+  }
+
+  // Rows of `width` elements, which start at every inner-th of `starts`.
+  template <class Steps>
+  HWY_INLINE void encode_rows(Steps steps, Range starts, std::int64_t width,
+                              const typename Steps::Slot* slots, Prefetcher& ahead) {
+    const Input input = input_;
+    const ElementEncoder elements = elements_;
+    Prefetcher prefetcher = ahead;
+    const bool whole = width == job_.inner;
+    const std::int64_t slot_step = width > kStep ? kStep : kStep % width;
+    const std::int64_t group = !whole ? job_.inner
+                               : starts.size() <= CodeWriter::kCapacity
+                                   ? starts.size()
+                                   : CodeWriter::kCapacity / width * width;
+    for (std::int64_t first = starts.begin; first < starts.end; first += group) {
+      const std::int64_t size = whole ? std::min(group, starts.end - first) : width;
+      std::uint8_t* const to = writer_.append(first, size);
+      std::int64_t i = 0;
+      std::int64_t slot = 0;
+      do {
+        prefetcher.advance<kStep * sizeof(Bits)>();
+        steps.encode(elements, input.at(first + i), steps.load(slots + slot), to + i);
+        slot += slot_step - (slot + slot_step >= width ? width : 0);
+        i += kStep;
+      } while (i < size);
+    }
+    ahead = prefetcher;
   }
 
   const MxEncoding& job_;

@@ -49,6 +49,21 @@ class MxInput {
     return load(at(element)) & hn::Set(kTag, hwy::LimitsMax<Magnitude>());
   }
 
+  // The largest in each lane of the vectors that start at every stride-th of `starts`.
+  HWY_INLINE Magnitudes maxima(Range starts, std::int64_t stride) const {
+    const Magnitudes mask = hn::Set(kTag, hwy::LimitsMax<Magnitude>());
+    Magnitudes even = hn::Zero(kTag);
+    Magnitudes odd = hn::Zero(kTag);
+    std::int64_t element = starts.begin;
+    for (const std::int64_t end = std::min(starts.end, tail_start_); element + stride < end;
+         element += 2 * stride) {
+      even = hn::Max(even, load(x_ + element) & mask);
+      odd = hn::Max(odd, load(x_ + element + stride) & mask);
+    }
+    for (; element < starts.end; element += stride) even = hn::Max(even, magnitudes(element));
+    return hn::Max(even, odd);
+  }
+
   // The largest in each lane of `count` elements, at most kSmallBlock. That many must be readable.
   static HWY_INLINE Magnitudes small_block_maxima(const Bits* x, std::int64_t count) {
     static constexpr auto kMasks = [] {
@@ -80,6 +95,7 @@ HWY_INLINE void store_codes(U16 encoded, std::uint8_t* to) {
 }
 
 // The two ways to encode a step. Each turns scale codes into a Scaling, which can be kept as a Slot a lane.
+template <class Format>
 struct PlainSteps {
   using Scaling = U16;
   using Slot = std::uint16_t;
@@ -87,12 +103,17 @@ struct PlainSteps {
   static HWY_INLINE Scaling prepare(const ElementEncoder& elements, I16 codes) {
     return elements.exponent_shifts(codes);
   }
-  static HWY_INLINE void store(Scaling scaling, Slot* to) { hn::Store(scaling, kU16, to); }
+  static HWY_INLINE void store(Scaling scaling, Slot* to) { hn::StoreU(scaling, kU16, to); }
   static HWY_INLINE Scaling load(const Slot* from) { return hn::LoadU(kU16, from); }
   static HWY_INLINE Scaling broadcast(Slot slot) { return hn::Set(kU16, slot); }
-  static HWY_INLINE void encode(const ElementEncoder& elements, const std::uint16_t* x, Scaling scaling,
-                                std::uint8_t* to) {
-    store_codes(elements.from_bfloat16(hn::LoadU(kU16, x), scaling), to);
+  static HWY_INLINE void encode(const ElementEncoder& elements, const typename Format::Bits* x,
+                                Scaling scaling, std::uint8_t* to) {
+    if constexpr (std::is_same_v<Format, BFloat16>) {
+      store_codes(elements.from_bfloat16(hn::LoadU(kU16, x), scaling), to);
+    } else {
+      const U16 narrowed = narrow_to_odd({Format::load(x), Format::load(x + kLanes)}, hn::Zero(kU16));
+      store_codes(elements.from_bfloat16(narrowed, scaling), to);
+    }
   }
 };
 
@@ -105,8 +126,8 @@ struct GeneralSteps {
     return elements.scale_factors(codes);
   }
   static HWY_INLINE void store(Scaling scaling, Slot* to) {
-    hn::Store(scaling.first, kF32, to);
-    hn::Store(scaling.second, kF32, to + kLanes);
+    hn::StoreU(scaling.first, kF32, to);
+    hn::StoreU(scaling.second, kF32, to + kLanes);
   }
   static HWY_INLINE Scaling load(const Slot* from) {
     return {hn::LoadU(kF32, from), hn::LoadU(kF32, from + kLanes)};

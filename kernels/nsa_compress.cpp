@@ -106,8 +106,8 @@ void nsa_compress(const Call& call, std::span<Tensor> outputs) {
   const std::int64_t token_bytes = heads * width * 2;
 
   const RowGroups groups(call);
-  std::vector<float> weights(weight.size());
-  read_values(weight, 0, weights);
+  std::vector<float> weights(weight.size() + RowSum::kWeightPadding);
+  read_values(weight, 0, std::span(weights).first(weight.size()));
   const auto terms = spaced_terms(input.bytes().data(), block, token_bytes);
   const RowSum first_group{.dtype = input.dtype(),
                            .rounding = Rounding::NearestAway,

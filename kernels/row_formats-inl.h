@@ -39,13 +39,22 @@ struct Destination {
   }
 };
 
-HWY_INLINE Floats times(Floats values, F32 factor) { return {values.first * factor, values.second * factor}; }
+HWY_INLINE Floats times(Floats values, Floats factors) {
+  return {values.first * factors.first, values.second * factors.second};
+}
+HWY_INLINE Floats times(Floats values, F32 factor) { return times(values, {factor, factor}); }
 
-struct Float32Rows {
+// For formats of 16 bits or more, whose lanes can have different weights: which element each lane holds.
+struct InOrder {
+  static constexpr int element(int half, int lane) { return half * kLanes + lane; }
+};
+
+struct Float32Rows : InOrder {
   static constexpr int kBits = 32;
   static constexpr int kOutputBytes = 4;
 
-  static HWY_INLINE Floats load(const std::byte* from, F32 weight) {
+  template <class Weight>
+  static HWY_INLINE Floats load(const std::byte* from, Weight weight) {
     return times({load_bytes(kF32, from), load_bytes(kF32, from + 4 * kLanes)}, weight);
   }
   static HWY_INLINE void store(Floats sums, U32 /*away*/, Destination& to) {
@@ -59,11 +68,14 @@ struct BFloat16Rows {
   static constexpr int kBits = 16;
   static constexpr int kOutputBytes = 2;
 
+  static constexpr int element(int half, int lane) { return 2 * lane + half; }
+
   static HWY_INLINE Floats split(U16 codes) {
     const U32 pairs = hn::BitCast(kU32, codes);
     return {float_of(hn::ShiftLeft<16>(pairs)), float_of(pairs & u32(0xFFFF0000))};
   }
-  static HWY_INLINE Floats load(const std::byte* from, F32 weight) {
+  template <class Weight>
+  static HWY_INLINE Floats load(const std::byte* from, Weight weight) {
     return times(split(load_bytes(kU16, from)), weight);
   }
   static HWY_INLINE void store(Floats sums, U32 away, Destination& to) {
@@ -72,11 +84,12 @@ struct BFloat16Rows {
   }
 };
 
-struct Float16Rows {
+struct Float16Rows : InOrder {
   static constexpr int kBits = 16;
   static constexpr int kOutputBytes = 2;
 
-  static HWY_INLINE Floats load(const std::byte* from, F32 weight) {
+  template <class Weight>
+  static HWY_INLINE Floats load(const std::byte* from, Weight weight) {
     return times(
         {widen_float16(load_bytes(kHalfU16, from)), widen_float16(load_bytes(kHalfU16, from + kStep))},
         weight);

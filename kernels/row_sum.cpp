@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 
 #include "npuref/kernels/dispatch.h"
@@ -24,9 +25,6 @@ constexpr std::array<float, 256> kScaleValues = [] {
   return values;
 }();
 
-// Where steps that are summed together lie: along one row, or one in each of several narrow rows.
-enum class Direction { Along, Down };
-
 // kFetches is false where there is nothing to read ahead.
 template <class Format, bool kFetches>
 class RowSummer {
@@ -34,8 +32,7 @@ class RowSummer {
   explicit RowSummer(const RowSum& job)
       : job_(job),
         away_(u32(job.rounding == Rounding::NearestAway ? 1 : 0)),
-        streams_(job.streams && job.width % kStep == 0 &&
-                 reinterpret_cast<std::uintptr_t>(job.output) % 64 == 0) {}
+        streams_(job.streams && job.width % kStep == 0 && address_of(job.output) % 64 == 0) {}
 
   HWY_INLINE void sum_tile(Range rows, Range columns, Prefetcher& ahead) const {
     const std::byte* const tile_end = output_at(rows.end - 1, columns.end);
@@ -49,20 +46,21 @@ class RowSummer {
       return is_readable(row, column) && tile_end - output_at(row, column) >= kOutputStepBytes;
     };
     if constexpr (Format::kBits >= 16) {
+      if (steps_hold_whole_rows()) row = sum_across_rows(rows, ahead);
       for (; job_.width <= kStep && row + kNarrowRows <= rows.end && fits(row + kNarrowRows - 1, 0);
            row += kNarrowRows) {
-        sum_steps<kNarrowRows, Direction::Down>(row, 0, {output_at(row, 0), streams_}, ahead);
+        sum_down_rows(row, ahead);
       }
     }
     for (; row < rows.end; ++row) {
       std::int64_t column = columns.begin;
       for (; column + kUnroll * kStep <= columns.end; column += kUnroll * kStep) {
-        sum_steps<kUnroll>(row, column, {output_at(row, column), streams_}, ahead);
+        sum_along_row<kUnroll>(row, column, ahead);
       }
 
       for (; column < columns.end; column += kStep) {
         if (HWY_LIKELY(fits(row, column))) {
-          sum_steps<1>(row, column, {output_at(row, column), streams_}, ahead);
+          sum_along_row<1>(row, column, ahead);
         } else {
           sum_last_step(row, column, std::min(kStep, columns.end - column), is_readable(row, column), ahead);
         }
@@ -84,6 +82,39 @@ class RowSummer {
     return job_.output + (row * job_.width + column) * Format::kOutputBytes;
   }
 
+  HWY_INLINE bool steps_hold_whole_rows() const {
+    return job_.width < kStep && job_.width > 1 && kStep % job_.width == 0 && job_.weight_row_stride == 1 &&
+           job_.row_bytes == job_.width * Format::kOutputBytes;
+  }
+
+  // Returns the first row that is left.
+  HWY_INLINE std::int64_t sum_across_rows(Range rows, Prefetcher& ahead) const {
+    const int shift = std::countr_zero(static_cast<std::uint64_t>(job_.width));
+    static constexpr auto kElements = [] {
+      std::array<std::int32_t, kStep> elements{};
+      for (int i = 0; i < kStep; ++i) elements[i] = Format::element(i / kLanes, i % kLanes);
+      return elements;
+    }();
+    const auto rows_of_lanes = [&](int half) HWY_ATTR {
+      return hn::IndicesFromVec(kF32, hn::ShiftRightSame(hn::LoadU(kI32, &kElements[half * kLanes]), shift));
+    };
+    const auto first = rows_of_lanes(0);
+    const auto second = rows_of_lanes(1);
+    const std::int64_t step_rows = kStep >> shift;
+    const bool streams = job_.streams && address_of(output_at(rows.begin, 0)) % 64 == 0;
+    std::int64_t row = rows.begin;
+    for (; row + kUnroll * step_rows <= rows.end; row += kUnroll * step_rows) {
+      sum_terms<kUnroll>(row, 0, {output_at(row, 0), streams}, ahead,
+                         [&](const std::byte* input, std::int64_t index, int step) NPUREF_INLINE_LAMBDA {
+                           const F32 weights = hn::LoadU(kF32, job_.weights + index + step * step_rows);
+                           return Format::load(input + step * kStepBytes,
+                                               Floats{hn::TableLookupLanes(weights, first),
+                                                      hn::TableLookupLanes(weights, second)});
+                         });
+    }
+    return row;
+  }
+
   HWY_INLINE F32 weight(std::int64_t index, std::uint64_t column, int step) const {
     if constexpr (Format::kBits <= 8) {
       return hn::Set(kF32,
@@ -93,10 +124,11 @@ class RowSummer {
     }
   }
 
-  // Reads only the first `copied_bytes` of each term's step, if that is not 0.
-  template <int kSteps, Direction kDirection = Direction::Along>
-  HWY_INLINE void sum_steps(std::int64_t row, std::int64_t column, Destination output, Prefetcher& ahead,
-                            std::int64_t copied_bytes = 0) const {
+  // Sums kSteps steps at once. product(input, index, step) weighs one, given where its term's row and column
+  // lie and the index of their weight. Each step's output starts `overlap` bytes before the last one's end.
+  template <int kSteps, class Product>
+  HWY_INLINE void sum_terms(std::int64_t row, std::int64_t column, Destination output, Prefetcher& ahead,
+                            const Product& product, std::int64_t overlap = 0) const {
     F32 firsts[kSteps];
     F32 seconds[kSteps];
 #pragma GCC unroll 4
@@ -106,31 +138,50 @@ class RowSummer {
     for (const std::byte* term : job_.terms) {
       constexpr int kWork = kSteps * kStepBytes * (Format::kBits < 16 ? 2 : 1);
       if (kFetches) ahead.advance<kWork, kStepBytes >= 64 && kSteps == kUnroll>();
-      const std::byte* input = term + offset;
-      HWY_ALIGN std::byte copy[kStepBytes] = {};
-      if (copied_bytes != 0) input = static_cast<std::byte*>(std::memcpy(copy, input, copied_bytes));
 #pragma GCC unroll 4
       for (int step = 0; step < kSteps; ++step) {
-        const Floats product = kDirection == Direction::Along
-                                   ? Format::load(input + step * kStepBytes, weight(index, column, step))
-                                   : Format::load(input + step * job_.row_bytes,
-                                                  weight(index + step * job_.weight_row_stride, column, 0));
-        firsts[step] = firsts[step] + product.first;
-        seconds[step] = seconds[step] + product.second;
+        const Floats values = product(term + offset, index, step);
+        firsts[step] = firsts[step] + values.first;
+        seconds[step] = seconds[step] + values.second;
       }
       index += job_.weight_term_stride;
     }
 #pragma GCC unroll 4
     for (int step = 0; step < kSteps; ++step) {
       Format::store({firsts[step], seconds[step]}, away_, output);
-      if (kDirection == Direction::Down) output.next -= (kStep - job_.width) * Format::kOutputBytes;
+      output.next -= overlap;
     }
   }
 
+  template <int kSteps>
+  HWY_INLINE void sum_along_row(std::int64_t row, std::int64_t column, Prefetcher& ahead) const {
+    sum_terms<kSteps>(row, column, {output_at(row, column), streams_}, ahead,
+                      [&](const std::byte* input, std::int64_t index, int step) NPUREF_INLINE_LAMBDA {
+                        return Format::load(input + step * kStepBytes, weight(index, column, step));
+                      });
+  }
+
+  // One step in each of kNarrowRows rows.
+  HWY_INLINE void sum_down_rows(std::int64_t row, Prefetcher& ahead) const {
+    sum_terms<kNarrowRows>(
+        row, 0, {output_at(row, 0), streams_}, ahead,
+        [&](const std::byte* input, std::int64_t index, int step) NPUREF_INLINE_LAMBDA {
+          return Format::load(input + step * job_.row_bytes,
+                              weight(index + step * job_.weight_row_stride, 0, 0));
+        },
+        (kStep - job_.width) * Format::kOutputBytes);
+  }
+
+  // Writes only `count` elements, and reads no more unless the whole step is readable.
   HWY_INLINE void sum_last_step(std::int64_t row, std::int64_t column, std::int64_t count, bool readable,
                                 Prefetcher& ahead) const {
     HWY_ALIGN std::byte output[kOutputStepBytes];
-    sum_steps<1>(row, column, {output, false}, ahead, readable ? 0 : (count * Format::kBits + 7) / 8);
+    HWY_ALIGN std::byte copy[kStepBytes] = {};
+    sum_terms<1>(row, column, {output, false}, ahead,
+                 [&](const std::byte* input, std::int64_t index, int /*step*/) NPUREF_INLINE_LAMBDA {
+                   if (!readable) std::memcpy(copy, input, (count * Format::kBits + 7) / 8);
+                   return Format::load(readable ? input : copy, weight(index, column, 0));
+                 });
     std::memcpy(output_at(row, column), output, count * Format::kOutputBytes);
   }
 

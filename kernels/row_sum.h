@@ -25,6 +25,8 @@ struct RowSum {
 
   // weight(r, k) is element r * weight_row_stride + k * weight_term_stride. FP8 and FP4 have `scales` in
   // place of `weights`: there, that element starts a row of E8M0 codes, one for every 32 columns.
+  // If weight_row_stride is 1, kWeightPadding floats past the last weight must be readable.
+  static constexpr std::int64_t kWeightPadding = 16;
   const float* weights = nullptr;
   const std::uint8_t* scales = nullptr;
   std::int64_t weight_row_stride;
