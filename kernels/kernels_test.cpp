@@ -56,7 +56,7 @@ TEST_P(Kernel, IsRightAndReadsNothingPastItsInputs) {
 TEST_P(Kernel, GivesTheSameBitsOnAnyNumberOfThreads) {
   set_num_threads(1);
   const NamedTensors expected = run(call_);
-  for (const int threads : {2, 7}) {
+  for (const int threads : {2, 7, 19}) {
     set_num_threads(threads);
     expect_same_bytes(run(call_), expected);
   }
@@ -68,6 +68,8 @@ const bench::Workload kWorkloads[] = {
     Compress{.sequences = 70, .length = 130, .heads = 1, .width = 16},
     Compress{.sequences = 2, .length = 300, .heads = 67, .width = 7, .block = 50, .stride = 9},
     Compress{.sequences = 9, .length = 3001, .heads = 1, .width = 130},
+    Compress{.sequences = 2, .length = 70, .heads = 37, .width = 16},
+    Combine{.tokens = 500, .experts = 0, .hidden = 4},
     Combine{.tokens = 2, .hidden = 40001},
     Combine{.tokens = 300, .experts = 1, .hidden = 28000 + 32},
     Combine{.tokens = 900, .experts = 2, .hidden = 77, .dtype = Float16},
@@ -80,11 +82,15 @@ const bench::Workload kWorkloads[] = {
     Quant{.shape = {41, 2001, 3}, .axis = 1, .dtype = Float16},
     Update{.rows = 1001, .width = 72, .shards = 3},
     Update{.rows = 9001, .width = 5, .shards = 2, .dtype = Float16},
+    Update{.rows = 9001, .width = 8, .shards = 3},
+    Update{.rows = 1003, .width = 2, .shards = 2, .dtype = Float16},
+    Update{.rows = 301, .width = 4, .shards = 17, .dtype = Float32},
     Update{.rows = 2, .width = 9001, .shards = 19, .dtype = Float32},
     Mhc{.tokens = 1, .width = 2570, .gamma = true},
     Mhc{.tokens = 11, .streams = 6, .width = 700, .dtype = Float16, .gamma = true, .hf32 = true},
     Mhc{.tokens = 531, .streams = 5, .width = 67},
     Mhc{.tokens = 150, .width = 528, .residual = false},
+    Mhc{.tokens = 97, .width = 2570, .hf32 = true},
     Mhc{.tokens = 430, .width = 800},
 };
 

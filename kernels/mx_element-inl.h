@@ -26,7 +26,7 @@ HWY_INLINE U16 narrow_to_odd(Floats values, U16 ignored) {
 // is rubbish.
 class ElementEncoder {
  public:
-  // From this scale code up, a subnormal bfloat16 is too small to be told from zero by rounding to nearest.
+  // From this scale code up, a subnormal bfloat16 is below half of any format's least step.
   static constexpr int kLeastPlainCode = 24;
 
   explicit ElementEncoder(const MxEncoding& job) : ElementEncoder(job, *float_format(job.y_dtype)) {}
@@ -52,18 +52,30 @@ class ElementEncoder {
     return hn::OrAnd(to_nearest(to_fixed_point(x & u16(0x7FFF), exponent_shift)), x, u16(0x8000));
   }
 
+  // The same two for `floor`, under which a negative element becomes zero only if its scaled value
+  // underflows. For bfloat16 that is up to 2^(code - 261); where that is a subnormal, the shift's spare low
+  // bits hold it.
+  HWY_INLINE U16 floor_shifts(I16 codes) const {
+    alignas(16) static constexpr std::uint8_t kSubnormals[16] = {0, 1, 2, 4, 8, 16, 32, 64};
+    const U16 index = signed_min(hn::SaturatedSub(hn::BitCast(kU16, codes), u16(127)), u16(8));
+    return exponent_shifts(codes) |
+           hn::BitCast(kU16, hn::TableLookupBytes(hn::LoadDup128(kU8, kSubnormals), hn::BitCast(kU8, index)));
+  }
+  template <bool kCanUnderflow>
+  HWY_INLINE U16 floor_bfloat16(U16 x, U16 floor_shift) const {
+    const U16 magnitude = x & u16(0x7FFF);
+    const U16 shift = floor_shift & u16(0xFF80);
+    const U16 underflows = hn::OrAnd(hn::SaturatedSub(shift, underflow_shift_), floor_shift, u16(0x7F));
+    const U16 kept = kCanUnderflow ? hn::SaturatedSub(magnitude, underflows) : magnitude;
+    return hn::OrAnd(to_floor(to_fixed_point(magnitude, shift), kept, x), x, u16(0x8000));
+  }
+
   // For any elements, already multiplied by scale_factors.
   HWY_INLINE U16 from_scaled(Floats scaled) const {
     const U16 x = narrow_to_odd(scaled, underflow_);
     const U16 magnitude = x & u16(0x7FFF);
     const U16 fixed = to_fixed_point(magnitude, unit_shift_);
-    U16 rounded;
-    if (floor_) {
-      const U16 negative = hn::BitCast(kU16, hn::ShiftRight<15>(hn::BitCast(kI16, x)));
-      rounded = hn::Max(fixed, hn::Min(magnitude, u16(1))) + (negative & u16(0xFF));
-    } else {
-      rounded = to_nearest(fixed);
-    }
+    const U16 rounded = floor_ ? to_floor(fixed, magnitude, x) : to_nearest(fixed);
     const auto is_nan = hn::Gt(hn::BitCast(kI16, magnitude), hn::Set(kI16, 0x7F80));
     return hn::IfThenZeroElse(hn::RebindMask(kU16, is_nan), hn::OrAnd(rounded, x, u16(0x8000)));
   }
@@ -74,6 +86,7 @@ class ElementEncoder {
         flushed_code_(hn::Set(kI16, job.rule.rounds_up ? -1 : 0)),
         code_bias_(u16(format.bias + format.mantissa_bits + 1)),
         unit_shift_(exponent_shifts(hn::Set(kI16, 127))),
+        underflow_shift_(exponent_shifts(hn::Set(kI16, 134))),
         subnormal_binades_(u16((format.mantissa_bits + 1) << 7)),
         largest_(u16(static_cast<int>(format.max_code) << (7 - format.mantissa_bits)) + subnormal_binades_),
         first_normal_binade_(u16(format.mantissa_bits + 2)),
@@ -103,10 +116,17 @@ class ElementEncoder {
     return fixed + carry_ + (hn::ShiftRight<8>(fixed) & odd_bit_);
   }
 
+  // `magnitude` tells whether an element that is too small for `fixed` is zero.
+  static HWY_INLINE U16 to_floor(U16 fixed, U16 magnitude, U16 sign) {
+    const U16 negative = hn::BitCast(kU16, hn::ShiftRight<15>(hn::BitCast(kI16, sign)));
+    return hn::Max(fixed, hn::Min(magnitude, u16(1))) + (negative & u16(0xFF));
+  }
+
   bool floor_;
   I16 flushed_code_;
   U16 code_bias_;
   U16 unit_shift_;
+  U16 underflow_shift_;
   U16 subnormal_binades_;
   U16 largest_;
   U16 first_normal_binade_;

@@ -55,7 +55,11 @@ class TileEncoder {
   HWY_INLINE void with_codes(std::int64_t count, const Body& body) {
     const bool plain = find_scale_codes<Format>(job_.rule, reinterpret_cast<const Bits*>(largest_), count,
                                                 ElementEncoder::kLeastPlainCode, codes_);
-    if (plain && job_.rounding != Rounding::Floor) return body(PlainSteps<Format>{});
+    if (plain && job_.rounding != Rounding::Floor) return body(PlainSteps<Format, false>{});
+    // Narrowing a float32 would hide whether it underflows.
+    if constexpr (sizeof(Bits) == 2) {
+      if (plain) return body(PlainSteps<Format, true>{});
+    }
     body(GeneralSteps<Format>{});
   }
 
@@ -141,9 +145,12 @@ class TileEncoder {
           const auto scaling = steps.broadcast(slots[i]);
           prefetch_after(from, kSmallBlock);
           if (HWY_LIKELY(i < next.count)) find_maxima(next, i);
-#pragma GCC unroll 4
-          for (std::int64_t j = 0; j < kSmallBlock; j += kStep)
-            steps.encode(elements, from + j, scaling, to + start + j);
+          const auto step = [&](std::int64_t j)
+                                NPUREF_INLINE_LAMBDA { return steps.encode(elements, from + j, scaling); };
+          if constexpr (kStep == kSmallBlock) store_codes(step(0), to + start);
+#pragma GCC unroll 2
+          for (std::int64_t j = 0; j + kStep < kSmallBlock; j += 2 * kStep)
+            store_codes(step(j), step(j + kStep), to + start + j);
         }
       });
       batches.store_scales(batch, codes_);
@@ -193,7 +200,7 @@ class TileEncoder {
             do {
               const Bits* const x = input.at(first + i);
               prefetch_after(x, kStep);
-              steps.encode(elements, x, scaling, to + i);
+              store_codes(steps.encode(elements, x, scaling), to + i);
               i += step_span;
             } while (i < size);
           }
@@ -268,7 +275,7 @@ class TileEncoder {
       std::int64_t slot = 0;
       do {
         prefetcher.advance<kStep * sizeof(Bits)>();
-        steps.encode(elements, input.at(first + i), steps.load(slots + slot), to + i);
+        store_codes(steps.encode(elements, input.at(first + i), steps.load(slots + slot)), to + i);
         slot += slot_step - (slot + slot_step >= width ? width : 0);
         i += kStep;
       } while (i < size);

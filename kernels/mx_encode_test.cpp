@@ -53,6 +53,23 @@ TEST(MxEncode, EverySixteenBitInputMatchesTheReference) {
   }
 }
 
+// Under `floor` a tiny negative element is zero or a whole step, as its scaled value underflows or not.
+TEST(MxEncode, FloorMatchesTheReferenceAroundEveryUnderflow) {
+  std::vector<std::uint16_t> codes;
+  for (int exponent = 60; exponent < 255; ++exponent) {
+    for (int binade = 0; binade < 140; ++binade) {
+      const int power_of_two = binade < 7 ? 1 << binade : (binade - 6) << 7;
+      for (const int tiny : {power_of_two, power_of_two + 1}) {
+        codes.push_back(exponent << 7);
+        codes.push_back(0x8000 | std::min(tiny, exponent << 7));
+      }
+    }
+  }
+  const Tensor x = Tensor::of(DType::BFloat16, codes);
+  for (const Mode& mode : kModes)
+    expect_reference_bytes(quant_call(x, mode, "floor").set_attribute("blocksize", 2));
+}
+
 // Sizes here reach past the encoder's batches, buffers and tiles, which the properties' small cases do not.
 TEST(MxEncode, EveryLayoutMatchesTheReference) {
   std::mt19937 random(2);

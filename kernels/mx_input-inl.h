@@ -90,29 +90,33 @@ class MxInput {
   std::int64_t tail_start_;
 };
 
-HWY_INLINE void store_codes(U16 encoded, std::uint8_t* to) {
-  hn::StoreU(hn::TruncateTo(kHalfU8, hn::ShiftRight<8>(encoded)), kHalfU8, to);
-}
-
 // The two ways to encode a step. Each turns scale codes into a Scaling, which can be kept as a Slot a lane.
-template <class Format>
+template <class Format, bool kFloor>
 struct PlainSteps {
   using Scaling = U16;
   using Slot = std::uint16_t;
 
   static HWY_INLINE Scaling prepare(const ElementEncoder& elements, I16 codes) {
-    return elements.exponent_shifts(codes);
+    return kFloor ? elements.floor_shifts(codes) : elements.exponent_shifts(codes);
   }
   static HWY_INLINE void store(Scaling scaling, Slot* to) { hn::StoreU(scaling, kU16, to); }
   static HWY_INLINE Scaling load(const Slot* from) { return hn::LoadU(kU16, from); }
   static HWY_INLINE Scaling broadcast(Slot slot) { return hn::Set(kU16, slot); }
-  static HWY_INLINE void encode(const ElementEncoder& elements, const typename Format::Bits* x,
-                                Scaling scaling, std::uint8_t* to) {
-    if constexpr (std::is_same_v<Format, BFloat16>) {
-      store_codes(elements.from_bfloat16(hn::LoadU(kU16, x), scaling), to);
+  static HWY_INLINE U16 encode(const ElementEncoder& elements, const typename Format::Bits* x,
+                               Scaling scaling) {
+    const U16 narrowed = load_bfloat16(x);
+    return kFloor ? elements.floor_bfloat16<kIsBFloat16>(narrowed, scaling)
+                  : elements.from_bfloat16(narrowed, scaling);
+  }
+
+ private:
+  static constexpr bool kIsBFloat16 = std::is_same_v<Format, BFloat16>;
+
+  static HWY_INLINE U16 load_bfloat16(const typename Format::Bits* x) {
+    if constexpr (kIsBFloat16) {
+      return hn::LoadU(kU16, x);
     } else {
-      const U16 narrowed = narrow_to_odd({Format::load(x), Format::load(x + kLanes)}, hn::Zero(kU16));
-      store_codes(elements.from_bfloat16(narrowed, scaling), to);
+      return narrow_to_odd({Format::load(x), Format::load(x + kLanes)}, hn::Zero(kU16));
     }
   }
 };
@@ -133,11 +137,9 @@ struct GeneralSteps {
     return {hn::LoadU(kF32, from), hn::LoadU(kF32, from + kLanes)};
   }
   static HWY_INLINE Scaling broadcast(Slot slot) { return {hn::Set(kF32, slot), hn::Set(kF32, slot)}; }
-  static HWY_INLINE void encode(const ElementEncoder& elements, const typename Format::Bits* x,
-                                Scaling scaling, std::uint8_t* to) {
-    store_codes(
-        elements.from_scaled({Format::load(x) * scaling.first, Format::load(x + kLanes) * scaling.second}),
-        to);
+  static HWY_INLINE U16 encode(const ElementEncoder& elements, const typename Format::Bits* x,
+                               Scaling scaling) {
+    return elements.from_scaled({Format::load(x) * scaling.first, Format::load(x + kLanes) * scaling.second});
   }
 };
 

@@ -16,6 +16,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace npuref::kernels::HWY_NAMESPACE {
 
+// One or two steps of ElementEncoder's results, a byte each.
+HWY_INLINE void store_codes(U16 step, std::uint8_t* to) {
+  hn::StoreU(hn::TruncateTo(kHalfU8, hn::ShiftRight<8>(step)), kHalfU8, to);
+}
+HWY_INLINE void store_codes(U16 first, U16 second, std::uint8_t* to) {
+  hn::StoreU(hn::ConcatOdd(kU8, hn::BitCast(kU8, second), hn::BitCast(kU8, first)), kU8, to);
+}
+
 // Lets the encoder store whole vectors with no thought for where a run, a byte or the tensor ends.
 class CodeWriter {
  public:
