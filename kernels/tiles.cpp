@@ -30,7 +30,9 @@ void for_each_tile(const Grid& grid, const std::function<void(const Tile&, const
   if (row_bytes <= kLargestTileBytes / grid.row_step)
     height = ceil_div(height, grid.row_step) * grid.row_step;
   std::int64_t width = grid.columns;
-  if (height == 1 && row_bytes >= tile_bytes * 3 / 2 && width > kColumnStep) {
+  // Parts of rows are read in short runs, which memory serves slowly.
+  const bool keeps_rows = reads_ahead && row_bytes <= kLargestTileBytes && grid.rows >= 8 * num_threads();
+  if (!keeps_rows && height == 1 && row_bytes >= tile_bytes * 3 / 2 && width > kColumnStep) {
     width = ceil_div(ceil_div(width, ceil_div(row_bytes, tile_bytes)), kColumnStep) * kColumnStep;
   }
 
