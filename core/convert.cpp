@@ -60,11 +60,9 @@ std::uint8_t nibble(const std::uint8_t* bytes, std::int64_t index) {
   return bytes[index >> 1] >> (index & 1) * 4 & 0xF;
 }
 
-template <class T>
-void read(const Tensor& tensor, std::int64_t offset, std::span<T> values) {
-  const auto each = [&](auto value_at) {
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<T>(value_at(offset + i));
-  };
+// Calls each(value_at), where value_at(i) gives the element at a flat index.
+template <class Each>
+void with_elements(const Tensor& tensor, Each each) {
   const std::uint8_t* bytes = tensor.as<std::uint8_t>().data();
   const std::uint16_t* halves = tensor.as<std::uint16_t>().data();
   switch (tensor.dtype()) {
@@ -80,6 +78,34 @@ void read(const Tensor& tensor, std::int64_t offset, std::span<T> values) {
         each([data = tensor.as<Native>().data()](auto i) { return data[i]; });
       });
   }
+}
+
+template <class T>
+void read(const Tensor& tensor, std::int64_t offset, std::span<T> values) {
+  with_elements(tensor, [&](auto value_at) {
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<T>(value_at(offset + i));
+  });
+}
+
+template <class T>
+void add_scaled(const Tensor& tensor, std::int64_t offset, std::span<const T> factors, std::size_t run,
+                std::span<T> sums) {
+  constexpr std::size_t kFetchBurst = 1024;
+  // Callers go on to the next elements, which the CPU is slow to foresee where they take turns between
+  // tensors.
+  const std::size_t bits = bit_width(tensor.dtype());
+  const std::span<const std::byte> next = tensor.bytes().subspan((offset + sums.size()) * bits / 8);
+  std::size_t fetched = 0;
+  with_elements(tensor, [&](auto value_at) {
+    for (std::size_t first = 0, k = 0; first < sums.size(); first += run, ++k) {
+      const T factor = factors[k];
+      const std::size_t end = std::min(first + run, sums.size());
+      for (const std::size_t due = std::min({end * bits / 8, fetched + kFetchBurst, next.size()});
+           fetched < due; fetched += 64)
+        __builtin_prefetch(&next[fetched]);
+      for (std::size_t i = first; i < end; ++i) sums[i] += static_cast<T>(value_at(offset + i)) * factor;
+    }
+  });
 }
 
 void set_shared_nibble(std::uint8_t* bytes, std::int64_t index, std::uint32_t code) {
@@ -101,7 +127,12 @@ void write_narrow(Tensor& tensor, std::int64_t offset, std::span<const double> v
   } else {
     using Code = std::conditional_t<kFormat.sign_bit() == 0x80, std::uint8_t, std::uint16_t>;
     Code* codes = tensor.as_mutable<Code>().data() + offset;
-    for (std::size_t i = 0; i < values.size(); ++i) codes[i] = code(i);
+    // The usual mode has a loop of its own, with the others folded away.
+    if (rounding == Rounding::NearestEven) {
+      for (std::size_t i = 0; i < values.size(); ++i) codes[i] = kFormat.encode(values[i]);
+    } else {
+      for (std::size_t i = 0; i < values.size(); ++i) codes[i] = code(i);
+    }
   }
 }
 
@@ -113,6 +144,18 @@ NPUREF_FOR_EACH_CPU void read_values(const Tensor& tensor, std::int64_t offset, 
 
 NPUREF_FOR_EACH_CPU void read_values(const Tensor& tensor, std::int64_t offset, std::span<float> values) {
   read(tensor, offset, values);
+}
+
+NPUREF_FOR_EACH_CPU void add_scaled_values(const Tensor& tensor, std::int64_t offset,
+                                           std::span<const double> factors, std::int64_t run,
+                                           std::span<double> sums) {
+  add_scaled(tensor, offset, factors, run, sums);
+}
+
+NPUREF_FOR_EACH_CPU void add_scaled_values(const Tensor& tensor, std::int64_t offset,
+                                           std::span<const float> factors, std::int64_t run,
+                                           std::span<float> sums) {
+  add_scaled(tensor, offset, factors, run, sums);
 }
 
 std::vector<double> to_doubles(const Tensor& tensor) {

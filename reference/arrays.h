@@ -13,7 +13,7 @@ namespace npuref::reference {
 inline constexpr std::int64_t kTaskElements = 8192;
 
 template <class Array>
-std::span<const double> span_of(const Array& array) {
+std::span<const typename Array::Scalar> span_of(const Array& array) {
   return {array.data(), static_cast<std::size_t>(array.size())};
 }
 
@@ -28,6 +28,15 @@ inline Eigen::ArrayXXd load(const Tensor& tensor, std::int64_t offset, Eigen::In
   Eigen::ArrayXXd array(rows, columns);
   load(tensor, offset, array);
   return array;
+}
+
+// Adds the tensor's elements from `offset` on to `sum`, each `run` of them times the next weight. That is
+// load() and an Eigen product in one pass, at twice the speed.
+template <class Weights, class Array>
+void add_weighted(const Tensor& tensor, std::int64_t offset, const Weights& weights, std::int64_t run,
+                  Array& sum) {
+  add_scaled_values(tensor, offset, span_of(weights), run,
+                    std::span(sum.data(), static_cast<std::size_t>(sum.size())));
 }
 
 // |x|, with infinities and NaN as 0: what the finite terms of a sum can add up to.

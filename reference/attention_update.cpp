@@ -34,7 +34,8 @@ Bounded merged_lse(const Eigen::Ref<const Eigen::ArrayXd>& lse) {
   const double sum = (lse - most).unaryExpr(&exact_exp).sum() + (staged ? std::exp(kInitialLse - most) : 0);
   const double merged = kFloat32.round(most + std::log(sum));
   // Beside a huge sentinel the logarithm is lost whole, on every device alike.
-  const bool exact = std::isnan(merged) || std::log(lse.size() + 2.0) < kFloat32.ulp(most) / 4;
+  const double step = kFloat32.ulp(most);
+  const bool exact = std::isnan(merged) || (step > 4 && std::log(lse.size() + 2.0) < step / 4);
   return {merged, exact ? 0 : stages(lse.size()) * kFloat32.ulp(merged) + arithmetic_error(lse.size())};
 }
 
@@ -85,17 +86,17 @@ void attention_update(const Call& call, Sink& sink) {
     }
     if (with_lse) sink.put(kLse, begin, span_of(merged), span_of(merged_error));
 
-    Eigen::ArrayXXd shard(width, count);
+    Eigen::ArrayXd weights(count);
     Eigen::ArrayXXd sum = Eigen::ArrayXXd::Zero(width, count);
     Eigen::ArrayXXd magnitude = Eigen::ArrayXXd::Zero(width, with_bounds ? count : 0);
     Eigen::ArrayXXd bound = magnitude;
     for (std::int64_t i = 0; i < shards; ++i) {
-      load(go[i], begin * width, shard);
+      weights = lse.row(i).transpose().binaryExpr(merged, &weight_of);
+      add_weighted(go[i], begin * width, weights, width, sum);
+      if (!with_bounds) continue;
+      const Eigen::ArrayXXd shard = load(go[i], begin * width, width, count);
       for (std::int64_t n = 0; n < count; ++n) {
-        const double weight = weight_of(lse(i, n), merged(n));
-        sum.col(n) += weight * shard.col(n);
-        if (!with_bounds) continue;
-        magnitude.col(n) += finite_abs(weight * shard.col(n));
+        magnitude.col(n) += finite_abs(weights(n) * shard.col(n));
         bound.col(n) +=
             weight_error(lse(i, n), {merged(n), merged_error(n)}, shards) * finite_abs(shard.col(n));
         if (may_vanish(lse(i, n) - merged(n), shards)) {

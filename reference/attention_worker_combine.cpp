@@ -30,26 +30,23 @@ void combine(const Call& call, std::int64_t batch, Sink& sink) {
   if (rows == 0) return;
 
   const Tensor tokens = typed_tokens(call);
-  const Tensor& scales = call.input("expert_scales");
   const bool block_scaled = bit_width(tokens.dtype()) < 16;
+  const Tensor& given = call.input("expert_scales");
+  const Tensor scales = block_scaled ? given.reinterpreted(DType::Float8E8M0, given.shape()) : given;
   parallel_for(rows, 8 * kTaskElements / (slots * hidden), [&](std::int64_t begin, std::int64_t end) {
-    Eigen::ArrayXf term(hidden);
+    Eigen::ArrayXf factors(block_scaled ? ceil_div(hidden, kElementsPerScale) : 1);
     Eigen::ArrayXf sum(hidden);
     Eigen::ArrayXd row(hidden);
     for (std::int64_t r = begin; r < end; ++r) {
       sum.setZero();
       for (std::int64_t k = 0; k < slots; ++k) {
-        load(tokens, ((batch * rows + r) * slots + k) * tokens.shape()[3], term);
         if (block_scaled) {
-          const auto codes = scales.as<std::uint8_t>().subspan((r * slots + k) * scales.shape()[2]);
-          for (std::int64_t h = 0; h < hidden; h += kElementsPerScale) {
-            term.segment(h, std::min(kElementsPerScale, hidden - h)) *=
-                static_cast<float>(decode_e8m0(codes[h / kElementsPerScale]));
-          }
-          sum += term;
+          load(scales, (r * slots + k) * scales.shape()[2], factors);
         } else {
-          sum += term * (k < slots - 1 ? scales.as<float>()[r * (slots - 1) + k] : 1.0F);
+          factors(0) = k < slots - 1 ? scales.as<float>()[r * (slots - 1) + k] : 1.0F;
         }
+        add_weighted(tokens, ((batch * rows + r) * slots + k) * tokens.shape()[3], factors,
+                     block_scaled ? kElementsPerScale : hidden, sum);
       }
       row = sum.cast<double>();
       sink.put(kY, r * hidden, span_of(row));

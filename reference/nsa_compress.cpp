@@ -56,11 +56,12 @@ void nsa_compress(const Call& call, Sink& sink) {
           sum.setZero(width, heads);
           if (with_bounds) magnitude.setZero(width, heads);
           for (Eigen::Index k = 0; k < weight.cols(); ++k) {
-            load(input, (windows.first_rows[window] + k) * token.size(), token);
-            for (Eigen::Index h = 0; h < heads; ++h) {
-              sum.col(h) += weight(h, k) * token.col(h);
-              if (with_bounds) magnitude.col(h) += finite_abs(weight(h, k) * token.col(h));
-            }
+            const std::int64_t offset = (windows.first_rows[window] + k) * token.size();
+            add_weighted(input, offset, weight.col(k), width, sum);
+            if (!with_bounds) continue;
+            load(input, offset, token);
+            for (Eigen::Index h = 0; h < heads; ++h)
+              magnitude.col(h) += finite_abs(weight(h, k) * token.col(h));
           }
           // Products of 16-bit floats are exact in float32, so only the additions round.
           if (with_bounds) {
