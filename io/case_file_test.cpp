@@ -70,6 +70,8 @@ TEST(Safetensors, ReadsMisalignedData) {
 
 TEST(Safetensors, RefusesMalformedFiles) {
   const std::string x = entry("x", "U8", "[2]", "[0,2]");
+  std::string crowd;
+  for (int i = 0; i < 140'000; ++i) crowd += '"' + std::to_string(i) + "\":0,";
   const std::pair<std::string, std::string> cases[] = {
       {"", "empty"},
       {"some other kind of file", "not a safetensors file"},
@@ -89,6 +91,7 @@ TEST(Safetensors, RefusesMalformedFiles) {
       {file_of("{" + entry("x", "U8", to_string(Shape(26, 1)), "[0,1]") + "}", "1"), "at most 25"},
       {file_of("{" + entry("x", "U8", to_string(Shape(5000, 1)), "[0,1]") + "}", "1"),
        "more than 1000 values"},
+      {file_of("{" + crowd + x + "}", "12"), "more than 140000 entries"},
       {file_of(R"({"x":tru})"), "not JSON"},
       {file_of(R"({"__metadata__":1})"), "must be an object"},
       {file_of(R"({"__metadata__":{"op":1}})"), "must be a string"},

@@ -12,6 +12,7 @@ namespace {
 using nlohmann::json;
 
 constexpr std::size_t kLongestList = 1000;
+constexpr std::size_t kMostKeys = 140'000;  // two tensor lists of the longest kind, and some more
 
 // Builds nothing, so that hostile text is refused before it takes memory.
 class StructureCheck final : public nlohmann::json_sax<json> {
@@ -33,6 +34,7 @@ class StructureCheck final : public nlohmann::json_sax<json> {
   bool key(string_t& name) override {
     values_in_a_row_ = 0;
     if (!keys_.back().insert(name).second) throw Error(fmt::format("{} appears twice", excerpt(name)));
+    if (keys_.back().size() > kMostKeys) throw Error(fmt::format("it has more than {} entries", kMostKeys));
     return true;
   }
   bool parse_error(std::size_t position, const std::string& token, const json::exception&) override {
