@@ -19,10 +19,8 @@ bool all_identical(const NamedTensors& a, const NamedTensors& b) {
 void judge_strictly(const Trial& trial, const NamedTensors& outputs, std::string_view target) {
   const verify::Judgement judgement = verify::judge(trial.call, outputs);
   if (!judgement.passed()) throw Violation(fmt::format("on {}, {}", target, judgement.summary()));
-  const bool sums_are_exact = trial.recipe.pattern == verify::Pattern::Ties;
   for (const verify::OutputJudgement& output : judgement.outputs) {
-    if ((bit_width(output.dtype) <= 8 && output.unspecified > 0) ||
-        (sums_are_exact && output.other_ties > 0)) {
+    if ((bit_width(output.dtype) <= 8 && output.unspecified > 0) || output.other_ties > 0) {
       throw Violation(fmt::format("on {}, {} of {}'s elements differ from the reference's", target,
                                   output.unspecified + output.other_ties, output.name));
     }

@@ -1,5 +1,6 @@
 #include "npuref/reference/error_bounds.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <vector>
@@ -37,6 +38,14 @@ double sum_error(double sum, double magnitude, std::int64_t terms) {
   if (overflows_in_any_order) return 0;
   const double each = addition_error(sum, magnitude, terms);
   return each == kUnspecified ? each : (terms - 1) * each + 2 * terms * kUnderflow;
+}
+
+bool sums_exactly(std::span<const double> terms) {
+  double magnitude = 0;
+  for (const double term : terms) magnitude += std::abs(term);
+  const double step = std::max(kFloat32.ulp(magnitude), kFloat32.min_normal());
+  return magnitude <= kFloat32Max &&
+         std::ranges::all_of(terms, [&](double term) { return std::trunc(term / step) == term / step; });
 }
 
 double repeats(std::span<const double> values) {

@@ -14,6 +14,9 @@ inline constexpr double kUnspecified = std::numeric_limits<double>::infinity();
 // For a sum of `terms` exact terms, in any order and grouping. `magnitude` is the sum of the finite |terms|.
 double sum_error(double sum, double magnitude, std::int64_t terms);
 
+// Whether every partial sum of the terms, in any order, is a normal float32 or 0.
+bool sums_exactly(std::span<const double> terms);
+
 // How many of the non-zero values share a magnitude with a typical one of them; 1 if all differ.
 double repeats(std::span<const double> values);
 

@@ -33,6 +33,22 @@ Windows enumerate_windows(const Call& call) {
   return windows;
 }
 
+// A sum that is exact in any order has no error. That shows only at a tie, where it tells a device that
+// rounds the other way from one whose sum fell just short.
+void tighten_at_ties(const Tensor& input, std::int64_t first_row, const Eigen::ArrayXXd& weight,
+                     const Eigen::ArrayXXd& sum, Eigen::ArrayXXd& bound) {
+  const FloatFormat& format = *float_format(input.dtype());
+  std::vector<double> terms(weight.cols());
+  for (Eigen::Index i = 0; i < sum.size(); ++i) {
+    if (std::abs(sum(i) - format.round(sum(i))) != format.ulp(sum(i)) / 2) continue;
+    for (Eigen::Index k = 0; k < weight.cols(); ++k) {
+      read_values(input, (first_row + k) * sum.size() + i, std::span(&terms[k], 1));
+      terms[k] *= weight(i / sum.rows(), k);
+    }
+    if (sums_exactly(terms)) bound(i) = 0;
+  }
+}
+
 }  // namespace
 
 // output[m, h, d] = sum over k of weight[k, h] * input[first_row[m] + k, h, d]
@@ -67,6 +83,7 @@ void nsa_compress(const Call& call, Sink& sink) {
           if (with_bounds) {
             bound =
                 sum.binaryExpr(magnitude, [&](double s, double m) { return sum_error(s, m, weight.cols()); });
+            tighten_at_ties(input, windows.first_rows[window], weight, sum, bound);
           }
           sink.put(0, window * sum.size(), span_of(sum), span_of(bound));
         }

@@ -67,13 +67,10 @@ struct Comparison {
   ElementVerdict within(double value, double bound, double expected, double actual) const {
     if (actual == expected || (std::isnan(actual) && std::isnan(expected))) return ElementVerdict::Right;
     if (std::isinf(bound)) return ElementVerdict::Unspecified;
-    // The tie that a float32 sum lands on may be the true value, or as far from it as the bound allows.
-    if (rounding == Rounding::NearestAway &&
-        (is_below_tie(value, actual) || is_below_tie(value - std::copysign(bound, value), actual))) {
-      return ElementVerdict::OtherTie;
-    }
-    return round(value - bound) <= actual && actual <= round(value + bound) ? ElementVerdict::Right
-                                                                            : ElementVerdict::Wrong;
+    if (round(value - bound) <= actual && actual <= round(value + bound)) return ElementVerdict::Right;
+    const bool other_tie =
+        rounding == Rounding::NearestAway && is_below_tie(value - std::copysign(bound, value), actual);
+    return other_tie ? ElementVerdict::OtherTie : ElementVerdict::Wrong;
   }
 
   // Whether `tie` is one, and `actual` its neighbour toward zero.

@@ -47,6 +47,13 @@ TEST(Judge, WarnsOfTheOtherNeighbourOfATie) {
   EXPECT_FALSE(judged({256, 1}, 256).failed);
 }
 
+TEST(Judge, DoesNotWarnOfATieThatAFloat32SumCanMiss) {
+  const OutputJudgement short_sum = judged({0x1p25, 1, -0x1p25, 256}, 256);
+  EXPECT_FALSE(short_sum.failed);
+  EXPECT_EQ(short_sum.other_ties, 0);
+  EXPECT_EQ(judged({0x1p22, 1, -0x1p22, 256}, 256).other_ties, 1);
+}
+
 TEST(Judge, AcceptsATieThatOnlyTheFloat32SumLandsOn) {
   // The first product is a float16 tie, and float32 loses the second beside it.
   Call call = sum_of({1, 1});
