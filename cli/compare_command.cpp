@@ -92,7 +92,8 @@ int compare_command(const CompareArguments& arguments) {
   const fs::path cases = arguments.words[0];
   const bool many = fs::is_directory(cases);
   if (many && arguments.words.size() > 1 && !fs::is_directory(arguments.words[1])) {
-    throw Error(fmt::format("{} is a directory, so {} must be one too", cases.string(), arguments.words[1]));
+    throw Error(fmt::format("there is no directory {}; the outputs for the cases in {} must be in one",
+                            arguments.words[1], cases.string()));
   }
   const std::vector<fs::path> files = many ? case_files_in(cases) : std::vector{cases};
 

@@ -19,7 +19,7 @@ need_packages() {
   echo "npuref: installing ${missing[*]}" >&2
   ((EUID == 0)) || sudo=(sudo)
   if ! { "${sudo[@]}" apt-get update -qq &&
-    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"; } >&2 </dev/null; then
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"; } >/dev/null </dev/null; then
     echo "npuref: could not install them; without root, use environment.yml" >&2
     exit 2
   fi
