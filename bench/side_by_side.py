@@ -61,7 +61,7 @@ def fastest_torch(problem: Problem) -> tuple[str, Runner]:
 def against_torch(problem: Problem) -> Row:
     name, peer = fastest_torch(problem)
     ours = partial(problem.ours, "kernels")
-    ours_us, peer_us = in_turns([ours, peer], 9)
+    ours_us, peer_us = in_turns([ours, peer], 31)
     npuref.set_num_threads(1)
     one_thread_us = in_turns([ours], 5)[0]
     npuref.set_num_threads(0)
@@ -90,7 +90,7 @@ def against_numpy(problem: Problem) -> Row:
         return first.astype(dtype), *others
 
     check_agrees("NumPy", peer, expected.float())
-    ours_us, peer_us = in_turns([partial(problem.ours, "reference"), peer], 3)
+    ours_us, peer_us = in_turns([partial(problem.ours, "reference"), peer], 7)
     return {"us": ours_us, "peer": "NumPy float64", "peer_us": peer_us}
 
 

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from npuref._core import Error
@@ -26,6 +25,8 @@ def dtype_name(dtype: Any) -> str:
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
+    import ml_dtypes  # Slow to load, and torch users do not need it.
+
     name = _NUMPY_NAMES.get(name, name)
     return np.dtype(getattr(ml_dtypes, name, name))
 
