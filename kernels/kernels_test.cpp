@@ -11,6 +11,7 @@
 #include "npuref/core/error.h"
 #include "npuref/core/parallel.h"
 #include "npuref/kernels/test_support.h"
+#include "npuref/kernels/tiles.h"
 #include "npuref/verify/judge.h"
 
 #if defined(__x86_64__)
@@ -97,6 +98,32 @@ const bench::Workload kWorkloads[] = {
 INSTANTIATE_TEST_SUITE_P(, Kernel, testing::ValuesIn(kWorkloads), [](const auto& test) {
   return std::string(bench::operator_name(test.param)) + std::to_string(test.index);
 });
+
+// Outputs of 16 MiB are stored past the cache. Here they are computed whole, and again in parts that are not.
+void expect_parts_agree(const bench::Workload& workload, std::initializer_list<const char*> per_row) {
+  const Call whole = bench::make_call(workload);
+  on_every_target([&] {
+    const Tensor expected = run(whole)[0].tensor;
+    ASSERT_TRUE(exceeds_cache(std::ssize(expected.bytes())));
+    const auto half_of = [](const Tensor& tensor, int half) {
+      Shape shape = tensor.shape();
+      shape[0] /= 2;
+      return Tensor::view(tensor.dtype(), shape, tensor.bytes().data() + half * tensor.bytes().size() / 2);
+    };
+    for (const int half : {0, 1}) {
+      NamedTensors inputs = whole.named_inputs();
+      for (NamedTensor& input : inputs) {
+        if (std::ranges::count(per_row, input.name) > 0) input.tensor = half_of(input.tensor, half);
+      }
+      EXPECT_TRUE(identical(run(Call(whole).bind_inputs(inputs))[0].tensor, half_of(expected, half)));
+    }
+  });
+}
+
+TEST(Kernels, StoreTheSameBitsPastTheCache) {
+  expect_parts_agree(Update{.rows = 1'050'002, .width = 8, .shards = 1}, {"lse.0", "go.0"});
+  expect_parts_agree(Mhc{.tokens = 8002, .streams = 1, .width = 1056}, {"x"});
+}
 
 TEST(MhcPre, ATokenGivesTheSameBitsInAnyBatch) {
   const Call batch = bench::make_call(Mhc{.tokens = 203, .width = 650, .gamma = true});

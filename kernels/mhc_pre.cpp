@@ -77,8 +77,8 @@ class MhcPre {
   void run() const {
     const std::int64_t tokens = x_.size() / product_.columns;
     const std::int64_t threads = num_threads();
-    tokens < threads* kBlockGroups* kTokenGroup&& segments_ > 1 ? share_columns(tokens, threads)
-                                                                : share_tokens(tokens, threads);
+    if (segments_ > 1 && tokens / threads < kBlockGroups * kTokenGroup) return share_columns(tokens, threads);
+    share_tokens(tokens, threads);
   }
 
  private:
