@@ -118,7 +118,8 @@ void nsa_compress(const Call& call, std::span<Tensor> outputs) {
                            .weight_row_stride = heads == 1 ? 0 : 1,
                            .weight_term_stride = heads,
                            .output = output.mutable_bytes().data(),
-                           .width = width};
+                           .width = width,
+                           .streams = exceeds_cache(std::ssize(output.bytes()))};
 
   const RowSumFunction row_sum = choose_row_sum();
   const Grid grid{

@@ -18,6 +18,8 @@ namespace npuref::kernels::HWY_NAMESPACE {
 namespace {
 
 constexpr std::int64_t kScaleBlock = 32;
+// How many bytes ahead a term is fetched from the last-level cache.
+constexpr std::int64_t kCachedLead = 256;
 
 constexpr std::array<float, 256> kScaleValues = [] {
   std::array<float, 256> values{};
@@ -135,16 +137,25 @@ class RowSummer {
     for (int step = 0; step < kSteps; ++step) firsts[step] = seconds[step] = hn::Zero(kF32);
     const std::int64_t offset = input_at(row, column);
     std::int64_t index = row * job_.weight_row_stride;
-    for (const std::byte* term : job_.terms) {
+    const auto add_term = [&](const std::byte* term) NPUREF_INLINE_LAMBDA {
       constexpr int kWork = kSteps * kStepBytes * (Format::kBits < 16 ? 2 : 1);
       if (kFetches) ahead.advance<kWork, kStepBytes >= 64 && kSteps == kUnroll>();
 #pragma GCC unroll 4
       for (int step = 0; step < kSteps; ++step) {
+        if (!kFetches && step * kStepBytes % 64 == 0)
+          prefetch(address_of(term) + offset + step * kStepBytes + kCachedLead);
         const Floats values = product(term + offset, index, step);
         firsts[step] = firsts[step] + values.first;
         seconds[step] = seconds[step] + values.second;
       }
       index += job_.weight_term_stride;
+    };
+    if constexpr (kFetches || kSteps == 1) {
+      for (const std::byte* term : job_.terms) add_term(term);
+    } else {
+      // Unrolled so that few terms share a load instruction, whose stride the CPU can then follow.
+#pragma GCC unroll 4
+      for (const std::byte* term : job_.terms) add_term(term);
     }
 #pragma GCC unroll 4
     for (int step = 0; step < kSteps; ++step) {
