@@ -63,7 +63,7 @@ void attention_update(const Call& call, std::span<Tensor> outputs) {
              .weight_term_stride = stride,
              .output = output.mutable_bytes().data() + rows.begin * row_bytes,
              .width = width,
-             .streams = exceeds_cache(count * row_bytes)},
+             .streams = exceeds_cache((shards + 1) * count * row_bytes)},
             {{0, rows.size()}, columns}, prefetcher);
   });
 }

@@ -62,7 +62,7 @@ void combine(const Call& call, std::int64_t batch, Tensor& y) {
                .weight_term_stride = scales_per_slot,
                .output = y.mutable_bytes().data() + rows.begin * hidden * 2,
                .width = hidden,
-               .streams = exceeds_cache(std::ssize(y.bytes()))};
+               .streams = exceeds_cache(grid.rows * row_bytes + std::ssize(y.bytes()))};
     std::vector<float> weights;
     if (!has_scales) {
       weights = slot_weights(scales, rows);

@@ -69,6 +69,7 @@ const bench::Workload kWorkloads[] = {
     Compress{.sequences = 70, .length = 130, .heads = 1, .width = 16},
     Compress{.sequences = 2, .length = 300, .heads = 67, .width = 7, .block = 50, .stride = 9},
     Compress{.sequences = 9, .length = 3001, .heads = 1, .width = 130},
+    Compress{.sequences = 3, .length = 3000, .heads = 15, .width = 192, .block = 2, .stride = 100},
     Compress{.sequences = 2, .length = 70, .heads = 37, .width = 16},
     Combine{.tokens = 500, .experts = 0, .hidden = 4},
     Combine{.tokens = 2, .hidden = 40001},
@@ -99,12 +100,13 @@ INSTANTIATE_TEST_SUITE_P(, Kernel, testing::ValuesIn(kWorkloads), [](const auto&
   return std::string(bench::operator_name(test.param)) + std::to_string(test.index);
 });
 
-// Outputs of 16 MiB are stored past the cache. Here they are computed whole, and again in parts that are not.
+// Computes a call that stores past the cache, and again in halves that do not. Its output is a third of its
+// traffic.
 void expect_parts_agree(const bench::Workload& workload, std::initializer_list<const char*> per_row) {
   const Call whole = bench::make_call(workload);
   on_every_target([&] {
     const Tensor expected = run(whole)[0].tensor;
-    ASSERT_TRUE(exceeds_cache(std::ssize(expected.bytes())));
+    ASSERT_TRUE(exceeds_cache(3 * std::ssize(expected.bytes())));
     const auto half_of = [](const Tensor& tensor, int half) {
       Shape shape = tensor.shape();
       shape[0] /= 2;
@@ -121,8 +123,8 @@ void expect_parts_agree(const bench::Workload& workload, std::initializer_list<c
 }
 
 TEST(Kernels, StoreTheSameBitsPastTheCache) {
-  expect_parts_agree(Update{.rows = 1'050'002, .width = 8, .shards = 1}, {"lse.0", "go.0"});
-  expect_parts_agree(Mhc{.tokens = 8002, .streams = 1, .width = 1056}, {"x"});
+  expect_parts_agree(Update{.rows = 1'050'002, .width = 8, .shards = 2}, {"lse.0", "lse.1", "go.0", "go.1"});
+  expect_parts_agree(Mhc{.tokens = 8002, .streams = 2, .width = 1056}, {"x"});
 }
 
 TEST(MhcPre, ATokenGivesTheSameBitsInAnyBatch) {

@@ -224,7 +224,7 @@ class MhcPre {
               .weight_term_stride = 1,
               .output = outputs_[kHin].mutable_bytes().data() + 2 * tokens.begin * width_,
               .width = width_,
-              .streams = exceeds_cache(std::ssize(outputs_[kHin].bytes()))},
+              .streams = exceeds_cache(std::ssize(x_.bytes()) + std::ssize(outputs_[kHin].bytes()))},
              {{0, tokens.size()}, tile.columns}, prefetcher);
   }
 

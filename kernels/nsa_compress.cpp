@@ -119,7 +119,7 @@ void nsa_compress(const Call& call, std::span<Tensor> outputs) {
                            .weight_term_stride = heads,
                            .output = output.mutable_bytes().data(),
                            .width = width,
-                           .streams = exceeds_cache(std::ssize(output.bytes()))};
+                           .streams = exceeds_cache(std::ssize(input.bytes()) + std::ssize(output.bytes()))};
 
   const RowSumFunction row_sum = choose_row_sum();
   const Grid grid{

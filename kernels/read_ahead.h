@@ -33,7 +33,7 @@ class Prefetcher {
     }
   }
 
-  bool is_done() const { return run_->end == kNoEnd; }
+  bool started_empty() const { return started_empty_; }
 
  private:
   friend class ReadAhead;
@@ -48,6 +48,7 @@ class Prefetcher {
   const Run* run_;
   std::uintptr_t next_;
   std::uintptr_t rate_;  // bytes fetched for 64 bytes of work
+  bool started_empty_;
 };
 
 // Memory to bring into cache while other work is done. It is asked for one run after another, as memory
@@ -70,6 +71,7 @@ class ReadAhead {
   Prefetcher start(std::int64_t work) {
     idle_ = {address_of(this), Prefetcher::kNoEnd};
     Prefetcher prefetcher;
+    prefetcher.started_empty_ = runs_.empty();
     prefetcher.rate_ = runs_.empty() ? 0 : std::min<std::int64_t>(64 * bytes_ / (work + 1) + 2, 64);
     if (!runs_.empty()) runs_.push_back(idle_);
     prefetcher.run_ = runs_.empty() ? &idle_ : runs_.data();

@@ -210,7 +210,7 @@ HWY_NOINLINE void sum_tile(const RowSum& job, const Tile& tile, Prefetcher& ahea
 
 template <class Format>
 void sum_tile(const RowSum& job, const Tile& tile, Prefetcher& ahead) {
-  (ahead.is_done() ? sum_tile<Format, false> : sum_tile<Format, true>)(job, tile, ahead);
+  (ahead.started_empty() ? sum_tile<Format, false> : sum_tile<Format, true>)(job, tile, ahead);
 }
 
 void row_sum(const RowSum& job, const Tile& tile, Prefetcher& ahead) {

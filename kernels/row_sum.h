@@ -34,7 +34,7 @@ struct RowSum {
 
   std::byte* output;
   std::int64_t width;
-  bool streams = false;  // the whole output exceeds_cache; the thread must end with FlushStream
+  bool streams = false;  // the call exceeds_cache; the thread must end with FlushStream
 };
 
 // Computes a tile of for_each_tile's, and advances `ahead` by the bytes of terms that it reads, or by twice

@@ -31,7 +31,8 @@ struct Grid {
 // end, or if the grid is small enough to be in cache already. `body` may store past the cache.
 void for_each_tile(const Grid& grid, const std::function<void(const Tile& tile, const Tile& next)>& body);
 
-// Whether an output is so large that stores had better bypass the cache, which saves reading it first.
-constexpr bool exceeds_cache(std::int64_t bytes) { return bytes >= 16 << 20; }
+// Whether a call reads and writes so much that its output cannot stay in cache. Stores had then better bypass
+// the cache, which saves reading the output first.
+constexpr bool exceeds_cache(std::int64_t traffic) { return traffic >= 48 << 20; }
 
 }  // namespace npuref::kernels
