@@ -164,6 +164,25 @@ TEST(MhcPre, ReportsDeviceLimits) {
   EXPECT_EQ(of(Soc::Ascend910B, "x=bf16[1,6,64] phi=f32[-2] op_impl_mode=1"),
             "n is 6, D is 64, op_impl_mode is 1");
   EXPECT_EQ(of(Soc::Ascend910B, "x=bf16[1,4,100096] phi=f32[32,-1]"), "D is 100096");
+  EXPECT_EQ(of(Soc::Ascend950, "x=bf16[1,4,16384] phi=f32[-2]"), "");
+  // Neither a multiple nor in range.
+  EXPECT_EQ(of(Soc::Ascend950, "x=bf16[1,4,16385] phi=f32[-2]"), "D is 16385, D is 16385");
+  EXPECT_EQ(of(Soc::Ascend910B, "x=bf16[1,4,100001] phi=f32[-2]"), "D is 100001, D is 100001");
+}
+
+// Generated cases go through the same defaults on both back ends, so no property can see a wrong one.
+TEST(Signatures, HaveTheVendorsDefaults) {
+  const auto defaults = [](const OperatorRules& op) {
+    std::string text;
+    for (const AttributeSpec& spec : op.signature.attributes)
+      text += (spec.default_value.index() == 0 ? "-" : to_string(spec.default_value)) + " ";
+    return text;
+  };
+  EXPECT_EQ(defaults(rules::nsa_compress()), "TND - - 0 ");
+  EXPECT_EQ(defaults(rules::attention_worker_combine()), "- 0 0 ");
+  EXPECT_EQ(defaults(rules::dynamic_mx_quant()), "-1 rint 40 32 0 0 0 ");
+  EXPECT_EQ(defaults(rules::attention_update()), "0 - ");
+  EXPECT_EQ(defaults(rules::mhc_pre()), "0 1e-06 1e-06 0 ");
 }
 
 TEST(ValidateForRun, NeedsValuesAndCpuInputs) {

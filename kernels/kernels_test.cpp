@@ -127,6 +127,19 @@ TEST(Kernels, StoreTheSameBitsPastTheCache) {
   expect_parts_agree(Mhc{.tokens = 8002, .streams = 2, .width = 1056}, {"x"});
 }
 
+// A store past the cache faults unless it is aligned.
+TEST(Kernels, StoreUnalignedRowsThroughTheCache) {
+  for (const std::int64_t width : {8, 64, 72}) {
+    const Call call = bench::make_call(Update{.rows = 8'400'000 / width, .width = width, .shards = 2});
+    const Tensor expected = run(call)[0].tensor;
+    Tensor memory = Tensor::allocate(BFloat16, {expected.size() + 1});
+    std::vector<Tensor> outputs(2);
+    outputs[0] = Tensor::view(BFloat16, expected.shape(), memory.as_mutable<std::uint16_t>().data() + 1);
+    run_into(call, outputs);
+    EXPECT_TRUE(identical(outputs[0], expected)) << "width " << width;
+  }
+}
+
 TEST(MhcPre, ATokenGivesTheSameBitsInAnyBatch) {
   const Call batch = bench::make_call(Mhc{.tokens = 203, .width = 650, .gamma = true});
   const Tensor& x = batch.input("x");

@@ -30,6 +30,14 @@ double error_in_lanes(const std::vector<double>& terms, std::size_t lanes) {
                   std::accumulate(terms.begin(), terms.end(), 0.0));
 }
 
+TEST(SumsExactly, NeedsEveryTermOnTheGridOfTheLargestPartialSum) {
+  EXPECT_TRUE(sums_exactly(std::vector{0x1p23, 1.0, -0x1p22}));
+  EXPECT_FALSE(sums_exactly(std::vector{0x1p23, 1.0, -0x1p23}));
+  EXPECT_TRUE(sums_exactly(std::vector{0x1p-126, 0.0}));
+  EXPECT_FALSE(sums_exactly(std::vector{0x1p-127, 0x1p-127}));
+  EXPECT_FALSE(sums_exactly(std::vector{0x1p127, 0x1p127, -0x1p127}));
+}
+
 TEST(LongSumError, HoldsWhereRoundingErrorsConspire) {
   const std::vector<std::function<double(int, double)>> kinds = {
       [](int, double u) { return 2 * u - 1; },
@@ -100,6 +108,7 @@ TEST(Bounded, IsOpenWhereFloat32CouldGoEitherWay) {
   EXPECT_EQ((Bounded{NAN} + Bounded{1, kUnspecified}).error, kUnspecified);
   EXPECT_EQ((Bounded{0} * Bounded{1, kUnspecified}).error, kUnspecified);
   EXPECT_EQ(inverse_sqrt({1, 1}).error, kUnspecified);
+  EXPECT_EQ(inverse_sqrt({1, 2}).error, kUnspecified);
   EXPECT_EQ(sigmoid({1, kUnspecified}).error, kUnspecified);
 }
 

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "npuref/core/convert.h"
 #include "npuref/infer/inference.h"
@@ -112,6 +113,24 @@ TEST(MhcPreBound, FollowsTheFormula) {
   call.set_input("x", from_doubles(DType::BFloat16, {1, 1, 2}, {0x1p70, 1}));
   EXPECT_EQ(bound(kInvRms), kUnspecified);
   EXPECT_EQ(bound(kHin), kUnspecified);
+}
+
+TEST(MhcPreBound, IsNotWidenedByAConstantTokenAlone) {
+  constexpr std::int64_t kWidth = 4096;
+  std::vector<double> row(kWidth);
+  for (std::size_t i = 0; i < row.size(); ++i) row[i] = kFloat32.round(1.5 + std::sin(i) / 2);
+  Tensor phi = Tensor::zeros(DType::Float32, {2, kWidth});
+  write_values(phi, 0, row);
+  Call call(rules::mhc_pre().signature);
+  call.set_input("x", from_doubles(DType::BFloat16, {1, 1, kWidth}, std::vector(kWidth, 1.0)))
+      .set_input("phi", phi)
+      .set_input("alpha", Tensor::zeros(DType::Float32, {2}))
+      .set_input("bias", Tensor::zeros(DType::Float32, {2}))
+      .set_attribute("out_flag", 1);
+  const double h_mix = bounds_of(mhc_pre, call, 4)[0];
+  EXPECT_CLOSE(h_mix,
+               long_sum_error(row, repeats(row)) + 3 * kU * std::accumulate(row.begin(), row.end(), 0.0));
+  EXPECT_LT(h_mix, long_sum_error(row, kWidth) / 2);
 }
 
 TEST(DynamicMxQuantBound, LeavesOpenOnlyWhatTheDocsList) {
