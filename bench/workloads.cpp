@@ -9,8 +9,8 @@
 
 #include "npuref/core/convert.h"
 #include "npuref/core/parallel.h"
-#include "npuref/core/schedule_context.h"
-#include "npuref/core/token_types.h"
+#include "npuref/infer/schedule_context.h"
+#include "npuref/infer/token_types.h"
 #include "npuref/runtime/run.h"
 
 namespace npuref::bench {

@@ -7,7 +7,7 @@
 
 #include "npuref/cli/commands.h"
 #include "npuref/io/case_file.h"
-#include "npuref/system/output_file.h"
+#include "npuref/io/output_file.h"
 
 namespace npuref::cli {
 

@@ -5,7 +5,7 @@
 #include "npuref/cli/selection.h"
 #include "npuref/cli/terminal.h"
 #include "npuref/report/render.h"
-#include "npuref/shape_check/check.h"
+#include "npuref/properties/shapes/check.h"
 
 namespace npuref::cli {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "npuref/cli/commands.h"
-#include "npuref/verify/report.h"
+#include "npuref/judge/report.h"
 
 namespace npuref::cli {
 

@@ -6,7 +6,7 @@
 
 #include "npuref/cli/selection.h"
 #include "npuref/cli/terminal.h"
-#include "npuref/port/command.h"
+#include "npuref/properties/ports/command.h"
 #include "npuref/report/render.h"
 
 namespace npuref::cli {

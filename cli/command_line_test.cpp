@@ -6,9 +6,9 @@
 #include <sstream>
 
 #include "npuref/io/text.h"
-#include "npuref/system/output_file.h"
-#include "npuref/system/process.h"
-#include "npuref/system/temporary_directory.h"
+#include "npuref/io/output_file.h"
+#include "npuref/io/process.h"
+#include "npuref/io/temporary_directory.h"
 
 namespace npuref {
 namespace {

@@ -11,7 +11,7 @@
 #include "npuref/runtime/run.h"
 #include "npuref/ttk/case_name.h"
 #include "npuref/ttk/dump.h"
-#include "npuref/verify/compare.h"
+#include "npuref/judge/compare.h"
 
 namespace npuref::cli {
 namespace {

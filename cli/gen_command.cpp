@@ -4,7 +4,7 @@
 #include "npuref/cli/case_writer.h"
 #include "npuref/cli/selection.h"
 #include "npuref/cli/terminal.h"
-#include "npuref/verify/suite.h"
+#include "npuref/cases/suite.h"
 
 namespace npuref::cli {
 

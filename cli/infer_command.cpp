@@ -5,7 +5,7 @@
 #include "npuref/cli/selection.h"
 #include "npuref/cli/terminal.h"
 #include "npuref/runtime/run.h"
-#include "npuref/system/output_file.h"
+#include "npuref/io/output_file.h"
 
 namespace npuref::cli {
 

@@ -4,7 +4,7 @@
 
 #include "npuref/cli/commands.h"
 #include "npuref/runtime/operators.h"
-#include "npuref/verify/choices.h"
+#include "npuref/cases/choices.h"
 
 // From the command line's words to what they stand for.
 namespace npuref::cli {

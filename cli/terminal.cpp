@@ -9,7 +9,7 @@
 
 #include "npuref/core/error.h"
 #include "npuref/report/render.h"
-#include "npuref/system/output_file.h"
+#include "npuref/io/output_file.h"
 
 namespace npuref::cli {
 namespace {

@@ -10,7 +10,7 @@
 #include "npuref/core/strided.h"
 #include "npuref/fuzz/targets.h"
 #include "npuref/runtime/run.h"
-#include "npuref/verify/recipe.h"
+#include "npuref/cases/recipe.h"
 
 namespace npuref::fuzz {
 namespace {

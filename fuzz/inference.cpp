@@ -3,8 +3,8 @@
 
 #include "npuref/core/error.h"
 #include "npuref/fuzz/targets.h"
-#include "npuref/verify/drawing.h"
-#include "npuref/verify/report.h"
+#include "npuref/cases/drawing.h"
+#include "npuref/judge/report.h"
 
 namespace npuref::fuzz {
 namespace {

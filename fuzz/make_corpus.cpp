@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "npuref/fuzz/targets.h"
-#include "npuref/system/output_file.h"
+#include "npuref/io/output_file.h"
 
 int main(int argc, char** argv) try {
   if (argc != 2) throw std::invalid_argument("usage: make_corpus DIR");

@@ -9,10 +9,10 @@
 #include "npuref/io/npy.h"
 #include "npuref/io/text.h"
 #include "npuref/runtime/run.h"
-#include "npuref/system/temporary_directory.h"
+#include "npuref/io/temporary_directory.h"
 #include "npuref/ttk/replay.h"
 #include "npuref/ttk/row_case.h"
-#include "npuref/verify/suite.h"
+#include "npuref/cases/suite.h"
 
 namespace npuref::fuzz {
 namespace {

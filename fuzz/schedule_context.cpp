@@ -1,6 +1,6 @@
 // AttentionWorkerCombine under any schedule context: a clean refusal, or kernels that agree with the
 // reference.
-#include "npuref/core/schedule_context.h"
+#include "npuref/infer/schedule_context.h"
 
 #include <fmt/format.h>
 
@@ -9,8 +9,8 @@
 #include "npuref/core/error.h"
 #include "npuref/fuzz/targets.h"
 #include "npuref/runtime/run.h"
-#include "npuref/verify/judge.h"
-#include "npuref/verify/recipe.h"
+#include "npuref/judge/judge.h"
+#include "npuref/cases/recipe.h"
 
 namespace npuref::fuzz {
 namespace {

@@ -1,6 +1,6 @@
 #include "npuref/fuzz/targets.h"
 
-#include "npuref/verify/choices.h"
+#include "npuref/cases/choices.h"
 
 namespace npuref::fuzz {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "npuref/core/schedule_context.h"
-#include "npuref/core/token_types.h"
+#include "npuref/infer/schedule_context.h"
+#include "npuref/infer/token_types.h"
 #include "npuref/infer/checker.h"
 #include "npuref/infer/inference.h"
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "npuref/core/call.h"
-#include "npuref/system/mapped_file.h"
+#include "npuref/io/mapped_file.h"
 
 // The command line's NAME=VALUE words:
 //

@@ -5,8 +5,8 @@
 #include "npuref/io/case_file.h"
 #include "npuref/io/npy.h"
 #include "npuref/io/test_support.h"
-#include "npuref/system/output_file.h"
-#include "npuref/system/temporary_directory.h"
+#include "npuref/io/output_file.h"
+#include "npuref/io/temporary_directory.h"
 
 namespace npuref::io {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "npuref/core/tensor.h"
-#include "npuref/system/mapped_file.h"
+#include "npuref/io/mapped_file.h"
 
 namespace npuref::io {
 

@@ -10,7 +10,7 @@
 #include "npuref/io/json.h"
 #include "npuref/io/raw.h"
 #include "npuref/io/text.h"
-#include "npuref/system/output_file.h"
+#include "npuref/io/output_file.h"
 
 namespace npuref::io {
 namespace {

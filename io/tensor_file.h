@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "npuref/core/tensor.h"
-#include "npuref/system/mapped_file.h"
+#include "npuref/io/mapped_file.h"
 
 namespace npuref::io {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "npuref/core/schedule_context.h"
-#include "npuref/core/token_types.h"
+#include "npuref/infer/schedule_context.h"
+#include "npuref/infer/token_types.h"
 #include "npuref/kernels/kernels.h"
 #include "npuref/kernels/row_sum.h"
 

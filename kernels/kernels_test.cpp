@@ -12,7 +12,7 @@
 #include "npuref/core/parallel.h"
 #include "npuref/kernels/test_support.h"
 #include "npuref/kernels/tiles.h"
-#include "npuref/verify/judge.h"
+#include "npuref/judge/judge.h"
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>

@@ -6,7 +6,7 @@
 
 #include "npuref/core/parallel.h"
 #include "npuref/properties/property.h"
-#include "npuref/properties/shrink.h"
+#include "npuref/cases/shrink.h"
 
 namespace npuref::properties {
 namespace {

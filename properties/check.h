@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "npuref/verify/recipe.h"
-#include "npuref/verify/report.h"
+#include "npuref/cases/recipe.h"
+#include "npuref/judge/report.h"
 
 namespace npuref::properties {
 

@@ -4,8 +4,8 @@
 
 #include "npuref/core/parallel.h"
 #include "npuref/kernels/targets.h"
-#include "npuref/properties/outputs.h"
-#include "npuref/verify/judge.h"
+#include "npuref/cases/laws/runner.h"
+#include "npuref/judge/judge.h"
 
 namespace npuref::properties {
 namespace {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "npuref/core/error.h"
-#include "npuref/verify/choices.h"
-#include "npuref/verify/compare.h"
+#include "npuref/cases/choices.h"
+#include "npuref/judge/compare.h"
 
 // Property-tests a port of an operator, as from your own GoogleTest:
 //

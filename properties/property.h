@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "npuref/verify/recipe.h"
+#include "npuref/cases/recipe.h"
 
 namespace npuref::properties {
 

@@ -7,7 +7,7 @@
 
 #include "npuref/core/error.h"
 #include "npuref/properties/check.h"
-#include "npuref/properties/tapes.h"
+#include "npuref/cases/tapes.h"
 
 namespace npuref::properties {
 namespace {

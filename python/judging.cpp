@@ -10,7 +10,7 @@
 #include "npuref/io/text.h"
 #include "npuref/report/render.h"
 #include "npuref/runtime/operators.h"
-#include "npuref/verify/compare.h"
+#include "npuref/judge/compare.h"
 
 namespace npuref::python {
 namespace {

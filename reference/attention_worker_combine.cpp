@@ -1,6 +1,6 @@
 #include "npuref/core/parallel.h"
-#include "npuref/core/schedule_context.h"
-#include "npuref/core/token_types.h"
+#include "npuref/infer/schedule_context.h"
+#include "npuref/infer/token_types.h"
 #include "npuref/reference/arrays.h"
 #include "npuref/reference/reference.h"
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "npuref/verify/report.h"
+#include "npuref/judge/report.h"
 
 // A report as people and CI systems read it. Whatever bytes it holds, each form is valid UTF-8 in which names
 // and messages are only text.

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "npuref/verify/report.h"
+#include "npuref/judge/report.h"
 
 // What the renderers share.
 namespace npuref::report {

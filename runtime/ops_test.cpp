@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "npuref/core/convert.h"
-#include "npuref/core/schedule_context.h"
+#include "npuref/infer/schedule_context.h"
 
 namespace npuref {
 namespace {

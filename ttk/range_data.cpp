@@ -5,7 +5,7 @@
 
 #include "npuref/core/convert.h"
 #include "npuref/core/parallel.h"
-#include "npuref/verify/data.h"
+#include "npuref/cases/data.h"
 
 namespace npuref::ttk {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "npuref/core/tensor.h"
-#include "npuref/io/ttk_csv.h"
+#include "npuref/ttk/csv.h"
 
 namespace npuref::ttk {
 

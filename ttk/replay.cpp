@@ -9,9 +9,9 @@
 #include "npuref/io/csv.h"
 #include "npuref/io/literal.h"
 #include "npuref/runtime/run.h"
-#include "npuref/system/mapped_file.h"
-#include "npuref/system/output_file.h"
-#include "npuref/system/temporary_directory.h"
+#include "npuref/io/mapped_file.h"
+#include "npuref/io/output_file.h"
+#include "npuref/io/temporary_directory.h"
 
 namespace npuref::ttk {
 namespace {

@@ -11,7 +11,7 @@
 #include "npuref/runtime/run.h"
 #include "npuref/ttk/range_data.h"
 #include "npuref/ttk/token_buffers.h"
-#include "npuref/verify/choices.h"
+#include "npuref/cases/choices.h"
 
 namespace npuref::ttk {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "npuref/io/ttk_csv.h"
+#include "npuref/ttk/csv.h"
 #include "npuref/runtime/operators.h"
 
 namespace npuref::ttk {

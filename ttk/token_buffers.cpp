@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "npuref/core/schedule_context.h"
+#include "npuref/infer/schedule_context.h"
 #include "npuref/infer/inference.h"
 
 namespace npuref::ttk {

@@ -7,16 +7,16 @@
 #include "npuref/io/csv.h"
 #include "npuref/io/test_support.h"
 #include "npuref/runtime/run.h"
-#include "npuref/system/mapped_file.h"
-#include "npuref/system/output_file.h"
-#include "npuref/system/temporary_directory.h"
+#include "npuref/io/mapped_file.h"
+#include "npuref/io/output_file.h"
+#include "npuref/io/temporary_directory.h"
 #include "npuref/ttk/case_name.h"
 #include "npuref/ttk/dump.h"
 #include "npuref/ttk/range_data.h"
 #include "npuref/ttk/replay.h"
 #include "npuref/ttk/row_case.h"
-#include "npuref/verify/judge.h"
-#include "npuref/verify/suite.h"
+#include "npuref/judge/judge.h"
+#include "npuref/cases/suite.h"
 
 namespace npuref::ttk {
 namespace {

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <semaphore>
+#include <string>
+#include <vector>
+
+#include "npuref/core/error.h"
+#include "npuref/cann/cache.h"
+#include "npuref/cann/includes.h"
+#include "npuref/cann/kit.h"
+
+namespace npuref::cann {
+
+// The compiler or linker failed; the message is what it printed.
+class BuildError : public Error {
+ public:
+  using Error::Error;
+};
+
+enum class Role {
+  Checked,      // run under the sanitizers, with coverage
+  Declarative,  // a definition or prototype, run once to learn a signature
+};
+
+// The user's compiler ($CXX, or c++, with $CXXFLAGS), behind the cache. Threads may share it.
+class Compiler {
+ public:
+  // At most `jobs` commands run at once. Precompiling the standard headers pays when there are many files.
+  Compiler(int jobs, bool precompile);
+
+  const Kit& kit() const { return kit_; }
+
+  // Each gives a file in the cache, or throws BuildError.
+  std::filesystem::path compile(const Source& source, Role role);
+  Paths host_objects();
+  std::filesystem::path link(const Paths& objects, bool allow_undefined);
+
+ private:
+  using Command = std::vector<std::string>;
+
+  Command compile_command(const Command& flags) const;
+  std::filesystem::path prelude(const Command& flags);
+  std::filesystem::path host_object(const std::vector<std::string>& files, const std::string& optimisation);
+  Key key_of(const Command& command) const;
+  void run(Command command, const Command& more);
+
+  Cache cache_;
+  Kit kit_;
+  Command driver_;
+  Command user_flags_;
+  std::string version_;
+  bool precompile_;
+  std::counting_semaphore<> slots_;
+};
+
+}  // namespace npuref::cann

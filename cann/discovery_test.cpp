@@ -1,0 +1,78 @@
+#include <gmock/gmock.h>
+
+#include "npuref/core/error.h"
+#include "npuref/cann/includes.h"
+#include "npuref/cann/source_text.h"
+#include "npuref/io/output_file.h"
+#include "npuref/io/temporary_directory.h"
+
+namespace npuref::cann {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::Contains;
+using testing::ElementsAre;
+
+TEST(SourceText, SkipsCommentsAndLogMessages) {
+  constexpr std::string_view kText = R"(// IMPL_OP(Old)
+    /* "dead" 99 */ if (mode == "same" && format == FORMAT_NHWC && rank != 4UL) OP_LOGE(who, "noise", f(7));
+    int Helper(int a) const { return Called(a); }
+    IMPL_OP_INFERSHAPE( New ).InferShape(f);)";
+  Literals literals;
+  collect_literals(kText, literals);
+  EXPECT_THAT(literals.strings, ElementsAre("same"));
+  EXPECT_THAT(literals.integers, ElementsAre(4));
+  EXPECT_THAT(literals.formats, ElementsAre("NHWC"));
+  EXPECT_THAT(registered_names(kText), ElementsAre("New"));
+  EXPECT_TRUE(defines_function(kText, "Helper"));
+  EXPECT_FALSE(defines_function(kText, "Called"));
+}
+
+class Discovery : public testing::Test {
+ protected:
+  fs::path put(const fs::path& name, std::string_view text = "") const {
+    system::make_directories((root_ / name).parent_path());
+    system::write_file(root_ / name, text);
+    return root_ / name;
+  }
+
+  Source resolve(const fs::path& file) const {
+    Repository repository(repository_root(file));
+    return resolve_source(file, repository, {});
+  }
+
+  system::TemporaryDirectory directory_;
+  fs::path root_ = fs::canonical(directory_.path());
+};
+
+TEST_F(Discovery, LeavesOutTestsAndBuildOutput) {
+  const fs::path wanted = put("math/add/op_host/add_infershape.cpp");
+  put("math/add/tests/ut/test_add_infershape.cpp");
+  put("out/CMakeCache.txt");
+  put("out/copy_infershape.cpp");
+  EXPECT_THAT(find_shape_files({root_, wanted}), ElementsAre(wanted));
+  EXPECT_THROW(find_shape_files({root_ / "missing"}), Error);
+  EXPECT_THROW(find_shape_files({put("docs/a.md").parent_path()}), Error);
+}
+
+TEST_F(Discovery, FindsHeadersAnywhereAndKeysOnTheirText) {
+  put(".git/HEAD");
+  put("common/inc/util.h", "\xEF\xBB\xBF#include \"deep/far.h\"\r\n#include \"util.h\"\r\n");
+  const fs::path far = put("elsewhere/include/deep/far.h", "int a;");
+  const fs::path file =
+      put("math/add/op_host/add_infershape.cpp", "#  include <vector>\n#include \"util.h\"");
+  const Source before = resolve(file);
+  EXPECT_THAT(before.headers, Contains(far));
+  EXPECT_THAT(before.include_dirs, Contains(root_ / "elsewhere/include"));
+  EXPECT_EQ(resolve(file).key, before.key);
+  put(far, "int b;");
+  EXPECT_NE(resolve(file).key, before.key);
+}
+
+TEST_F(Discovery, NeverTrustsAnIncludeThatAMacroNames) {
+  const fs::path file = put("add_infershape.cpp", "#include HEADER\n");
+  EXPECT_NE(resolve(file).key, resolve(file).key);
+}
+
+}  // namespace
+}  // namespace npuref::cann

@@ -1,0 +1,248 @@
+#include "npuref/cann/program.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+
+#include "npuref/core/signature.h"
+
+namespace npuref::cann {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+// The nearest file that declares `op`: by its name in the operator's folder, by its text there, or by its
+// name anywhere in the repository.
+std::optional<fs::path> find_declaration(const fs::path& file, Repository& repository, const std::string& op,
+                                         std::string_view suffix) {
+  const auto is_declaration = [&](const fs::path& path) { return path.native().ends_with(suffix); };
+  const auto named_for_op = [&](const fs::path& path) {
+    if (!is_declaration(path)) return false;
+    const std::string name = path.filename().string();
+    return same_name(name.substr(0, name.size() - suffix.size()), op);
+  };
+  Paths found = operator_files(file, is_declaration);
+  std::ranges::stable_partition(found, named_for_op);
+  std::erase_if(
+      found, [&](const fs::path& path) { return !named_for_op(path) && !mentions(read_source(path), op); });
+  if (found.empty()) found = repository.find(file, named_for_op);
+  if (found.empty()) return std::nullopt;
+  // An operator that also runs on the AI CPU has a second definition; the one in op_host is the fuller.
+  const fs::path fuller = found[0].parent_path().parent_path() / "op_host" / found[0].filename();
+  return fs::exists(fuller) ? fuller : found[0];
+}
+
+// The definition, then the prototype. Failing both, a header that collects prototypes, or the only
+// definition in the operator's folder.
+Paths find_declarations(const fs::path& file, Repository& repository, const std::string& op) {
+  Paths found;
+  for (const std::string_view suffix : {"_def.cpp", "_proto.h"}) {
+    if (const auto declaration = find_declaration(file, repository, op, suffix))
+      found.push_back(*declaration);
+  }
+  if (!found.empty()) return found;
+  found = repository.find(file, [&](const fs::path& path) {
+    return path.extension() == ".h" && contains(path.filename().native(), "proto") &&
+           contains(read_source(path), "REG_OP(" + op + ")");
+  });
+  if (!found.empty()) return {found[0]};
+  found = operator_files(file, [](const fs::path& path) { return path.native().ends_with("_def.cpp"); });
+  return found.size() == 1 ? found : Paths();
+}
+
+// Files beside the shape function that register more for its operators, such as a dtype function.
+Paths find_registrations(const fs::path& file, const std::vector<std::string>& ops) {
+  return operator_files(file, [&](const fs::path& path) {
+    const std::string name = path.filename().string();
+    if (path == file || path.extension() != ".cpp" || !contains(name, "infer")) return false;
+    const std::string text = read_source(path);
+    const std::vector<std::string> names = registered_names(text);
+    const bool rival = name.ends_with("_infershape.cpp") && mentions(text, "InferShape");
+    return !rival && std::ranges::find_first_of(names, ops) != names.end();
+  });
+}
+
+// The unqualified names in GNU ld's, gold's and LLD's messages.
+std::set<std::string> undefined_names(const std::string& log) {
+  std::set<std::string> names;
+  std::istringstream lines(log);
+  for (std::string line; std::getline(lines, line);) {
+    for (const std::string_view lead : {"undefined reference to ", "undefined symbol:"}) {
+      if (!contains(line, lead)) continue;
+      std::string name = line.substr(line.find(lead) + lead.size() + 1);
+      name = name.substr(0, name.find_first_of("(<['"));
+      const bool canns_own = name.starts_with("ge::") || name.starts_with("gert::") ||
+                             name.starts_with("fe::") || name.starts_with("platform_ascendc::");
+      if (!canns_own) names.insert(name.substr(name.find_last_of(": ") + 1));
+    }
+  }
+  return names;
+}
+
+// One build of one program.
+class Assembly {
+ public:
+  Assembly(Compiler& compiler, Repository& repository, const IncludeSearch& search, const fs::path& file)
+      : compiler_(compiler), repository_(repository), search_(search), program_{.file = file} {}
+
+  // Starts compiling the file, unless it is a part already.
+  bool add(const fs::path& file, Role role) {
+    if (std::ranges::count(parts_, file, [](const Part& part) { return part.source.file; }) > 0) return false;
+    const Source source = resolve_source(file, repository_, search_);
+    parts_.push_back({source, role, std::async(std::launch::async, [this, source, role] {
+                        return compiler_.compile(source, role);
+                      })});
+    return true;
+  }
+
+  Program finish() {
+    const Paths host = compiler_.host_objects();
+    while (program_.executable.empty()) {
+      Paths objects = collect_objects();
+      objects.insert(objects.end(), host.begin(), host.end());
+      try {
+        program_.executable = compiler_.link(objects, false);
+      } catch (const BuildError& error) {
+        if (add_definers(undefined_names(error.what()))) continue;
+        // Often only tiling or a support check lacks something, and those are never called.
+        program_.executable = compiler_.link(objects, true);
+        program_.unresolved.insert(0, error.what());
+      }
+    }
+    return std::move(program_);
+  }
+
+ private:
+  struct Part {
+    Source source;
+    Role role;
+    std::shared_future<fs::path> object;
+  };
+
+  Paths collect_objects() {
+    program_ = {.file = program_.file};
+    Paths objects;
+    for (const Part& part : parts_) {
+      try {
+        objects.push_back(part.object.get());
+        note_linked(part);
+      } catch (const BuildError& error) {
+        if (part.source.file == program_.file) throw;
+        // A prototype is only a second opinion, unless there is no definition.
+        if (part.source.file.extension() == ".h" && !program_.definitions.empty()) continue;
+        // A helper that was only guessed at matters if what it defines is called.
+        if (guessed_.contains(part.source.file)) {
+          program_.unresolved += error.what();
+          continue;
+        }
+        program_.failures.push_back(
+            fmt::format("{} does not compile:\n{}", part.source.file.string(), error.what()));
+      }
+    }
+    return objects;
+  }
+
+  void note_linked(const Part& part) {
+    if (part.role == Role::Declarative) {
+      program_.definitions.push_back(part.source.file);
+      return;
+    }
+    if (part.source.file != program_.file) program_.linked.push_back(part.source.file);
+    collect_literals(read_source(part.source.file), program_.literals);
+    for (const fs::path& header : part.source.headers)
+      collect_literals(read_source(header), program_.literals);
+  }
+
+  // The file beside a header that declares `name`, or else the nearest that has its body. A name that the
+  // code under test does not mention is a definition's concern.
+  std::optional<fs::path> find_definer(const std::string& name) {
+    bool wanted = false;
+    for (const Part& part : parts_) {
+      if (part.role != Role::Checked) continue;
+      wanted = wanted || mentions(read_source(part.source.file), name);
+      for (const fs::path& header : part.source.headers) {
+        if (!mentions(read_source(header), name)) continue;
+        wanted = true;
+        fs::path beside = fs::path(header).replace_extension(".cpp");
+        if (beside != part.source.file && fs::exists(beside) && mentions(read_source(beside), name))
+          return beside;
+      }
+    }
+    if (!wanted) return std::nullopt;
+    const auto is_host_code = [](const fs::path& path) {
+      return (path.extension() == ".cpp" || path.extension() == ".cc") &&
+             !contains(path.native(), "/op_kernel");
+    };
+    for (const fs::path& path : repository_.find(program_.file, is_host_code)) {
+      if (defines_function(read_source(path), name)) return path;
+    }
+    return std::nullopt;
+  }
+
+  bool add_definers(const std::set<std::string>& names) {
+    bool added = false;
+    for (const std::string& name : names) {
+      const std::optional<fs::path> definer = find_definer(name);
+      if (!definer || !add(*definer, Role::Checked)) continue;
+      guessed_.insert(*definer);
+      added = true;
+    }
+    return added;
+  }
+
+  Compiler& compiler_;
+  Repository& repository_;
+  const IncludeSearch& search_;
+  Program program_;
+  std::vector<Part> parts_;
+  std::set<fs::path> guessed_;
+};
+
+}  // namespace
+
+ProgramBuilder::ProgramBuilder(Compiler& compiler, const Paths& include_dirs,
+                               std::function<bool(const std::string&)> has_signature)
+    : compiler_(compiler),
+      search_{.standin = compiler.kit().include_dirs()},
+      has_signature_(std::move(has_signature)) {
+  for (const fs::path& directory : include_dirs) {
+    if (!fs::is_directory(directory))
+      throw Error(fmt::format("-I {}: no such directory", directory.string()));
+    search_.given.push_back(fs::canonical(directory));
+  }
+}
+
+Repository& ProgramBuilder::repository_of(const fs::path& file) {
+  const fs::path root = repository_root(file);
+  const std::scoped_lock lock(mutex_);
+  return repositories_.try_emplace(root, root).first->second;
+}
+
+Program ProgramBuilder::build(const fs::path& file) {
+  Repository& repository = repository_of(file);
+  Assembly assembly(compiler_, repository, search_, file);
+  assembly.add(file, Role::Checked);
+  const std::string text = read_source(file);
+  std::vector<std::string> ops = registered_names(text);
+  for (const fs::path& other : find_registrations(file, ops)) assembly.add(other, Role::Checked);
+  const bool ops_by_macro = ops.empty() || contains(text, "#define");
+  std::erase_if(ops, has_signature_);
+  // Where a macro does the registering, the file's name is the best guess at the operator's.
+  if (ops_by_macro) {
+    const std::string stem = file.stem().string();
+    if (const std::string op = stem.substr(0, stem.rfind("_infer")); !has_signature_(op)) ops.push_back(op);
+  }
+  for (const std::string& op : ops) {
+    for (const fs::path& found : find_declarations(file, repository, op))
+      assembly.add(found, Role::Declarative);
+  }
+  return assembly.finish();
+}
+
+}  // namespace npuref::cann

@@ -1,0 +1,225 @@
+#include <cmath>
+
+#include "npuref/cases/drawing.h"
+
+namespace npuref::verify {
+namespace {
+
+enum class Form { Square, NoResidual, Factorial };
+
+std::int64_t residuals_of(Form form, std::int64_t n) {
+  if (form != Form::Factorial) return form == Form::Square ? n * n : 0;
+  return n <= 1 ? 1 : n * residuals_of(form, n - 1);
+}
+
+std::int64_t streams_of(const Call& call) { return call.input("x").shape().end()[-2]; }
+std::int64_t mixes_of(const Call& call) { return call.input("phi").shape()[0]; }
+
+Form form_of(const Call& call) {
+  const std::int64_t n = streams_of(call);
+  return mixes_of(call) == 2 * n           ? Form::NoResidual
+         : mixes_of(call) == 2 * n + n * n ? Form::Square
+                                           : Form::Factorial;
+}
+
+void draw(Choices& choices, const Envelope& envelope, Call& call) {
+  Dims dims(choices, envelope);
+  const std::int64_t surplus = dims.draw_surplus_rows(envelope.soc == Soc::Ascend910B ? 1024 : 4096);
+  const Soc soc = envelope.soc;
+  const bool production = envelope.size == Size::Large;
+  const DType dtype = choices.pick({DType::BFloat16, DType::Float16});
+  Form form = choices.pick({Form::Square, Form::Square, Form::NoResidual, Form::Factorial});
+  if (form == Form::Factorial && soc == Soc::Ascend950) form = Form::Square;
+  std::int64_t n = soc == Soc::Any ? choices.pick({1, 2, 3, 4, 4, 5, 6, 8}) : choices.pick({4, 4, 6, 8});
+  if (soc == Soc::Ascend910B || production || (form == Form::Factorial && n > 5)) n = 4;
+  const std::int64_t mixes = 2 * n + residuals_of(form, n);
+
+  // phi has K rows of n*D, so its size counts more than a token's.
+  dims.spend(n * (dims.on_chip() ? 1 : ceil_div(mixes, 8)));
+  const bool a3 = soc == Soc::Ascend910B;
+  const std::int64_t width = production ? choices.pick({2560, 4096, 7168})
+                                        : dims.draw(1, a3 ? 256 : 48, a3 ? 100000 : 16384, a3 ? 128 : 16);
+  const std::int64_t tokens = production ? choices.pick({1, 33, 1024}) : surplus + dims.draw_or_zero(9, 1024);
+  Shape shape = {tokens, n, width};
+  if (choices.one_in(2)) shape.insert(shape.begin() + choices.below(2), choices.between(1, 2));
+  set_type(call, "x", dtype, shape);
+  set_type(call, "phi", DType::Float32, {mixes, n * width});
+  set_type(call, "alpha", DType::Float32, {form == Form::NoResidual ? 2 : 3});
+  set_type(call, "bias", DType::Float32, {mixes});
+  // The vendor's API, unlike its graph, refuses a flat gamma.
+  const std::uint32_t gamma = choices.below(dims.on_chip() ? 2 : 3);
+  if (gamma != 0) set_type(call, "gamma", DType::Float32, gamma == 1 ? Shape{n, width} : Shape{n * width});
+
+  call.set_attribute("out_flag", choices.between(0, 1));
+  call.set_attribute("norm_eps", choices.pick({1e-6F, 1e-6F, 1e-5F, 0.5F, 0.0F}));
+  call.set_attribute("hc_eps", choices.pick({1e-6F, 1e-6F, 1e-3F, 0.125F, 0.0F}));
+  call.set_attribute("op_impl_mode", choices.one_in(3) && !a3 ? 1 : 0);
+}
+
+Tensor draw_x(Pattern pattern, Random& random, const Tensor& x, std::int64_t columns) {
+  // Squares, and their sum, must stay within float32.
+  const ExponentRange range = x.dtype() == DType::BFloat16 ? ExponentRange{-40, 45} : full_range(x.dtype());
+  std::uint32_t token_kind = 0;
+  return generate(x, [&](std::int64_t i) -> double {
+    if (i % columns == 0) token_kind = random.below(12);
+    if (token_kind == 11 && pattern != Pattern::Ones) return 0;
+    switch (pattern) {
+      // Around sqrt(norm_eps), where it matters most, and far below.
+      case Pattern::Tiny: return token_kind < 6 ? bell(random) * 0x1p-10 : draw_value(pattern, random, range);
+      case Pattern::Cancelling: return 8 + bell(random);
+      case Pattern::Sparse: return random.below(columns) < 4 || i % columns + 1 == columns ? bell(random) : 0;
+      case Pattern::Special:
+      case Pattern::Codes:
+        if (token_kind < 4 && random.below(columns) < 2)
+          return token_kind < 2 ? NAN : (token_kind == 2 ? 1 : -1) * INFINITY;
+        if (pattern == Pattern::Special) return bell(random);
+        return bell(random) *
+               std::ldexp(1.0, range.low + static_cast<int>(random.below(range.high - range.low - 3)));
+      default: return draw_value(pattern, random, range);
+    }
+  });
+}
+
+void fill(Pattern pattern, Random& random, Call& call) {
+  const std::int64_t columns = call.input("phi").shape()[1];
+  const auto set = [&](std::string_view name, const std::function<double(std::int64_t)>& value_at) {
+    if (call.has_input(name)) call.set_input(name, generate(call.input(name), value_at));
+  };
+  call.set_input("x", draw_x(pattern, random, call.input("x"), columns));
+  // Logits of about unit size, where the sigmoid hides least.
+  const double scale = 1 / std::sqrt(static_cast<double>(columns));
+  const double power = std::ldexp(1.0, std::ilogb(scale));
+  set("phi", [&](std::int64_t i) -> double {
+    switch (pattern) {
+      case Pattern::Ones: return power * power;
+      case Pattern::Integers: return power * draw_value(pattern, random, {});
+      case Pattern::Positive: return scale * scale * draw_value(pattern, random, {});
+      case Pattern::Cancelling: return scale * ((i % 2 == 0 ? 4 : -4) + bell(random));
+      // Half way between two HF32 values.
+      case Pattern::Ties:
+        return (random.below(2) == 0 ? power : -power) * (2049 + 2 * random.below(1024)) * 0x1p-12;
+      case Pattern::Sparse: return bell(random) * scale * 2;
+      default: return scale * bell(random);
+    }
+  });
+  set("gamma", [&](std::int64_t) { return pattern <= Pattern::Integers ? 2 : 1 + bell(random) / 3; });
+  set("alpha", [&](std::int64_t i) {
+    return pattern == Pattern::Ones ? 1 : (0.3 + 0.4 * i) * (1 + random.unit() / 4);
+  });
+  // Saturated gates leave hc_eps alone, and overflow a careless exp.
+  const double reach = pattern == Pattern::Wide   ? 12
+                       : pattern == Pattern::Huge ? 70
+                       : pattern == Pattern::Ones ? 0
+                                                  : 1;
+  set("bias", [&](std::int64_t) { return reach * bell(random); });
+}
+
+std::int64_t tokens_of(const Recipe& r) {
+  const std::span<const std::int64_t> shape = r.call.input("x").shape();
+  return element_count(shape.first(shape.size() - 2));
+}
+
+std::vector<EdgeClass> edges() {
+  using R = const Recipe&;
+  return {
+      {"bfloat16", [](R r) { return r.call.input("x").dtype() == DType::BFloat16; }},
+      {"float16", [](R r) { return r.call.input("x").dtype() == DType::Float16; }},
+      {"square form", [](R r) { return form_of(r.call) == Form::Square; }},
+      {"factorial form", [](R r) { return form_of(r.call) == Form::Factorial; }},
+      {"no-residual form", [](R r) { return form_of(r.call) == Form::NoResidual; }},
+      {"rank 3", [](R r) { return r.call.input("x").shape().size() == 3; }},
+      {"rank 4", [](R r) { return r.call.input("x").shape().size() == 4; }},
+      {"no gamma", [](R r) { return !r.call.has_input("gamma"); }},
+      {"gamma", [](R r) { return r.call.has_input("gamma"); }},
+      {"flat gamma",
+       [](R r) { return r.call.has_input("gamma") && r.call.input("gamma").shape().size() == 1; }},
+      {"three outputs", [](R r) { return r.call.integer("out_flag") == 0; }},
+      {"six outputs", [](R r) { return r.call.integer("out_flag") == 1; }},
+      {"float32 product", [](R r) { return r.call.integer("op_impl_mode") == 0; }},
+      {"HF32 product", [](R r) { return r.call.integer("op_impl_mode") == 1; }},
+      {"large norm_eps", [](R r) { return r.call.real("norm_eps") > 0.1; }},
+      {"large hc_eps", [](R r) { return r.call.real("hc_eps") > 0.1; }},
+      {"zero norm_eps", [](R r) { return r.call.real("norm_eps") == 0; }},
+      {"one stream", [](R r) { return streams_of(r.call) == 1; }},
+      {"4 streams", [](R r) { return streams_of(r.call) == 4; }},
+      {"6 streams", [](R r) { return streams_of(r.call) == 6; }},
+      {"8 streams", [](R r) { return streams_of(r.call) == 8; }},
+      {"no tokens", [](R r) { return tokens_of(r) == 0; }},
+      {"one token", [](R r) { return tokens_of(r) == 1; }},
+      {"over 64 tokens", [](R r) { return tokens_of(r) > 64; }},
+      {"over 1024 tokens", [](R r) { return tokens_of(r) > 1024; }},
+      {"long vector tail", [](R r) { return dim_of(r, "x", -1) > 1024 && dim_of(r, "x", -1) % 128 != 0; }},
+      {"vector tail", [](R r) { return dim_of(r, "x", -1) > 32 && dim_of(r, "x", -1) % 32 != 0; }},
+      {"width 16384 or more", [](R r) { return dim_of(r, "x", -1) >= 16384; }},
+  };
+}
+
+void break_form(Choices& choices, Call& call) {
+  const std::int64_t n = streams_of(call);
+  if (choices.one_in(3)) {
+    set_shape(call, "alpha", {5 - call.input("alpha").shape()[0]});
+    return;
+  }
+  // Below or between the K of every form, or above them all.
+  const std::int64_t mixes = choices.pick<std::int64_t>({2 * n - 1, 0, 2 * n + n * n + (n == 2 ? 2 : 1)});
+  set_shape(call, "phi", {mixes, call.input("phi").shape()[1]});
+  set_shape(call, "bias", {mixes});
+}
+
+std::vector<Breaker> breakers() {
+  using C = Choices&;
+  return {
+      {"out_flag", [](C c, Call& call) { call.set_attribute("out_flag", outside(c, 0, 1)); }},
+      {"op_impl_mode", [](C c, Call& call) { call.set_attribute("op_impl_mode", outside(c, 0, 1)); }},
+      {"x_rank",
+       [](C c, Call& call) { set_shape(call, "x", with_other_rank(c, call.input("x").shape(), 3, 4)); }},
+      {"x_empty",
+       [](C c, Call& call) {
+         Shape shape = call.input("x").shape();
+         shape[shape.size() - 1 - c.below(2)] = 0;
+         set_shape(call, "x", shape);
+       }},
+      {"gamma_shape",
+       [](C c, Call& call) {
+         const Shape square = {streams_of(call), call.input("x").shape().back()};
+         const Shape right = c.one_in(2) ? Shape{square[0] * square[1]} : square;
+         set_type(
+             call, "gamma", DType::Float32,
+             c.one_in(3) ? with_other_rank(c, right, 1, 2) : with_other_dim(c, right, c.below(right.size())));
+       }},
+      {"phi_shape",
+       [](C c, Call& call) { set_shape(call, "phi", other_shape(c, call.input("phi").shape(), 1)); }},
+      {"alpha_shape",
+       [](C c, Call& call) { set_shape(call, "alpha", c.pick<Shape>({{4}, {1}, {0}, {}, {3, 1}, {1, 3}})); }},
+      {"form", break_form},
+      {"bias_shape",
+       [](C c, Call& call) { set_shape(call, "bias", other_shape(c, call.input("bias").shape())); }},
+  };
+}
+
+// Inference takes the form as square unless known dims show otherwise.
+bool is_guessed(const Call& whole, const Call& hidden, std::size_t output) {
+  if (whole.signature().outputs[output].name != "h_res" || form_of(whole) == Form::Square) return false;
+  const auto knows = [&](std::string_view input, std::size_t axis) {
+    const Shape& shape = hidden.input(input).shape();
+    return !is_unknown_rank(shape) && is_known(shape[axis]);
+  };
+  const bool knows_mixes = knows("phi", 0) || knows("bias", 0);
+  if (form_of(whole) == Form::Factorial) return !knows_mixes;
+  return !knows("alpha", 0) && !(knows_mixes && knows("x", whole.input("x").shape().size() - 2));
+}
+
+// In a short product, HF32 already breaks the bounds.
+std::optional<Rival> coarser(const Call& call) {
+  if (call.integer("op_impl_mode") == 1 || call.input("phi").shape()[1] < 512) return std::nullopt;
+  return Rival{"HF32", Call(call).set_attribute("op_impl_mode", 1).set_soc(Soc::Any)};
+}
+
+}  // namespace
+
+const Recipes& recipes::mhc_pre() {
+  static const Recipes kRecipes{draw, fill, edges(), breakers(), is_guessed, coarser};
+  return kRecipes;
+}
+
+}  // namespace npuref::verify

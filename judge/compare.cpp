@@ -1,0 +1,183 @@
+#include "npuref/judge/compare.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <chrono>
+#include <mutex>
+#include <optional>
+
+#include "npuref/core/error.h"
+#include "npuref/runtime/operators.h"
+#include "npuref/judge/causes.h"
+#include "npuref/ttk/criteria.h"
+#include "npuref/judge/evidence.h"
+#include "npuref/judge/judge.h"
+
+namespace npuref::verify {
+namespace {
+
+// All that is gathered of one output while it is judged.
+struct Gathered {
+  explicit Gathered(const OutputJudgement& output)
+      : ttk(output.dtype), evidence(output.dtype, output.shape) {}
+
+  TtkTally ttk;
+  Evidence evidence;
+};
+
+OutputReport report_on(const Call& call, const OutputJudgement& output, const Gathered& gathered) {
+  OutputReport report{.name = std::string(output.name),
+                      .dtype = output.dtype,
+                      .shape = output.shape,
+                      .passed = !output.failed,
+                      .wrong = output.wrong,
+                      .patterns = gathered.evidence.patterns(),
+                      .likely_cause = likely_cause(call, output, gathered.evidence),
+                      .map = gathered.evidence.map()};
+  for (const auto& [index, expected, actual, bound] : output.worst) {
+    report.worst.push_back({coordinates(output.shape, index), expected, actual, bound});
+  }
+  if (call.signature().outputs[output.output].cpu_only) return report;  // TTK never sees it
+  report.ttk = {gathered.ttk.mixed(), gathered.ttk.stat_rel_err()};
+  if (output.missing || !output.type_fault.empty()) {
+    for (TtkVerdict& verdict : report.ttk)
+      verdict = {verdict.criterion, false, "missing or of the wrong type"};
+  }
+  return report;
+}
+
+std::string describe(const TtkVerdict& verdict) {
+  return fmt::format("TTK {} {}: {}", verdict.criterion, verdict.passed ? "passes" : "fails",
+                     verdict.figures);
+}
+
+Finding value_finding(const OutputJudgement& output, const OutputReport& report) {
+  const std::string subject = report.name + " " + type_string(report.dtype, report.shape);
+  const std::int64_t size = element_count(report.shape);
+  Finding finding{.property = "values"};
+  if (output.wrong == 0) {
+    finding = {.property = "bias", .message = output.bias_fault};
+  } else {
+    finding.message = fmt::format("{}: {} of {} elements {} wrong ({:.3g}%)", subject, output.wrong, size,
+                                  output.wrong == 1 ? "is" : "are", 100.0 * output.wrong / size);
+    if (!output.bias_fault.empty()) finding.details.push_back("bias: " + output.bias_fault);
+  }
+  for (const auto& [place, expected, actual, bound] : report.worst) {
+    finding.details.push_back(fmt::format("{}{}: expected {}, actual {}, bound {:.3g}", report.name,
+                                          npuref::to_string(place), format_value(report.dtype, expected),
+                                          format_value(report.dtype, actual), bound));
+  }
+  for (const std::string& pattern : report.patterns) finding.details.push_back("pattern: " + pattern);
+  if (!report.likely_cause.empty()) finding.details.push_back("likely cause: " + report.likely_cause);
+  for (const TtkVerdict& verdict : report.ttk) finding.details.push_back(describe(verdict));
+  return finding;
+}
+
+Finding missing_finding(const OutputJudgement& output, const NamedTensors& got) {
+  std::vector<std::string_view> names;
+  for (const NamedTensor& tensor : got) names.push_back(tensor.name);
+  const std::string given = names.empty() ? "nothing" : fmt::format("{}", fmt::join(names, ", "));
+  return {.property = "missing_output",
+          .severity = output.failed ? Severity::Error : Severity::Warning,
+          .message = fmt::format("{} is missing{}; the port gave {}", output.name,
+                                 output.failed ? "" : ", so that CPU-only output went unchecked", given)};
+}
+
+// Findings about an output that is there, with the right type.
+void add_value_findings(std::vector<Finding>& findings, const OutputJudgement& output,
+                        const OutputReport& report, Criterion criterion) {
+  const bool ttk_decides = criterion != Criterion::Derived && !report.ttk.empty();
+  if (ttk_decides) {
+    const TtkVerdict& verdict = report.ttk[criterion == Criterion::Mixed ? 0 : 1];
+    if (!verdict.passed) {
+      findings.push_back({.property = fmt::format("ttk_{}", verdict.criterion),
+                          .message = report.name + ": " + describe(verdict)});
+    }
+  }
+  if (output.failed) {
+    findings.push_back(value_finding(output, report));
+    if (ttk_decides) findings.back().severity = Severity::Warning;
+  }
+  const auto warn = [&](std::string property, std::int64_t count, std::string_view what) {
+    if (count == 0) return;
+    findings.push_back({.property = std::move(property),
+                        .severity = Severity::Warning,
+                        .message = fmt::format("{}: {} of {} elements {}", output.name, count,
+                                               element_count(output.shape), what)});
+  };
+  warn("ties", output.other_ties, "are exact ties that went to the other neighbour than on the device");
+  warn("unspecified", output.unspecified, "differ where the operator leaves the value open");
+}
+
+// A case file's expected.* may cover only some outputs.
+void check_stored(std::vector<Finding>& findings, const Call& call, const NamedTensors& stored) {
+  Judgement judgement = judge(call, stored);
+  std::erase_if(judgement.outputs, [](const OutputJudgement& output) { return output.missing; });
+  if (judgement.passed()) return;
+  findings.push_back(
+      {.property = "stored_expected",
+       .severity = Severity::Warning,
+       .message = "the reference rejects the case's own expected.*; the port was judged by the reference",
+       .details = {judgement.summary()}});
+}
+
+}  // namespace
+
+Criterion parse_criterion(std::string_view name) {
+  if (same_name(name, "derived")) return Criterion::Derived;
+  if (same_name(name, kMixed) || same_name(name, "mix_tolerance")) return Criterion::Mixed;
+  if (same_name(name, kStatRelErr)) return Criterion::StatRelErr;
+  throw Error(fmt::format("the criterion is '{}'; it must be derived, mixed or stat_rel_err", name));
+}
+
+Result compare(std::string name, const Call& call, const NamedTensors& got, const CompareOptions& options) {
+  const auto start = std::chrono::steady_clock::now();
+  std::map<std::size_t, Gathered> gathered;
+  std::mutex mutex;
+  const Judgement judgement = judge(call, got, [&](const JudgedChunk& chunk) {
+    TtkTally part(chunk.output.dtype);
+    part.add(chunk.expected, chunk.actual);
+    const std::lock_guard lock(mutex);
+    Gathered& whole = gathered.try_emplace(chunk.output.output, chunk.output).first->second;
+    whole.ttk.merge(part);
+    whole.evidence.add(chunk);
+  });
+
+  Result result{.name = std::move(name), .cases = 1};
+  for (const OutputJudgement& output : judgement.outputs) {
+    const OutputReport report =
+        report_on(call, output, gathered.try_emplace(output.output, output).first->second);
+    if (output.missing) {
+      result.findings.push_back(missing_finding(output, got));
+    } else if (!output.type_fault.empty()) {
+      result.findings.push_back({.property = "output_type", .message = output.type_fault});
+    } else {
+      add_value_findings(result.findings, output, report, options.criterion);
+    }
+    if (output.failed || !output.missing) result.outputs.push_back(report);
+  }
+  if (!options.stored.empty()) check_stored(result.findings, call, options.stored);
+  for (Finding& finding : result.findings) {
+    set_case(finding, call);
+    finding.replay = options.replay;
+  }
+  for (const std::string& limit : device_limits(operator_of(call).rules, call, call.soc())) {
+    result.notes.push_back("beyond the device: " + limit);
+  }
+  result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return result;
+}
+
+Result compare_stored(std::string name, const Call& call, const NamedTensors& expected,
+                      const CompareOptions& options) {
+  Result result = compare(std::move(name), call, expected, options);
+  std::erase_if(result.findings, [](const Finding& finding) { return finding.property == "missing_output"; });
+  std::erase_if(result.outputs,
+                [&](const auto& output) { return find_tensor(expected, output.name) == nullptr; });
+  if (result.outputs.empty()) throw Error("the case holds no expected.* to judge; name the outputs too");
+  return result;
+}
+
+}  // namespace npuref::verify

@@ -1,0 +1,221 @@
+#include "npuref/judge/evidence.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <optional>
+#include <set>
+
+#include "npuref/core/float_format.h"
+#include "npuref/cases/choices.h"
+
+namespace npuref::verify {
+namespace {
+
+constexpr std::size_t kSamples = 64;
+constexpr std::int64_t kMapHeight = 64;
+constexpr std::int64_t kMapWidth = 128;
+// Fewer wrong elements than this agree in anything by chance.
+constexpr std::int64_t kEnough = 4;
+
+// The first of `size` indices that falls in cell `cell` of `cells`.
+std::int64_t cell_start(std::int64_t cell, std::int64_t cells, std::int64_t size) {
+  return ceil_div(cell * size, cells);
+}
+
+// The c for which nine in ten samples are fit(expected, c), up to the output's rounding, if enough expected
+// values differ to tell.
+std::optional<double> common_constant(const std::vector<Sample>& samples, DType dtype,
+                                      double (*solve)(const Sample&), double (*fit)(double, double)) {
+  std::vector<double> constants;
+  std::set<double> sizes;
+  for (const Sample& sample : samples) {
+    if (!std::isfinite(sample.expected) || !std::isfinite(solve(sample))) continue;
+    constants.push_back(solve(sample));
+    sizes.insert(std::abs(sample.expected));
+  }
+  if (std::ssize(sizes) < kEnough) return std::nullopt;
+  std::ranges::sort(constants);
+  const double constant = constants[constants.size() / 2];
+  const FloatFormat* format = float_format(dtype);
+  const auto fitting = std::ranges::count_if(samples, [&](const Sample& sample) {
+    const double error = std::abs(sample.actual - sample.expected);
+    const double rounding = format != nullptr ? 2 * format->ulp(sample.actual) : 0;
+    return std::isfinite(error) && std::abs(fit(sample.expected, constant) - sample.actual) <=
+                                       std::clamp(rounding, error / 50, error / 8);
+  });
+  return fitting * 10 >= std::ssize(samples) * 9 ? std::optional(constant) : std::nullopt;
+}
+
+}  // namespace
+
+std::string format_value(DType dtype, double value) {
+  if (dtype == DType::Float8E8M0) return fmt::format("code {}", encode_e8m0(value));
+  const bool is_integer = value == std::trunc(value) && std::abs(value) < 1e10;
+  return is_integer ? fmt::format("{:.0f}", value) : fmt::format("{}", static_cast<float>(value));
+}
+
+void Sampler::offer(const JudgedChunk& chunk, std::size_t i) {
+  const std::int64_t index = chunk.offset + static_cast<std::int64_t>(i);
+  const std::uint64_t hash = Random(index).next();
+  if (hash > highest_) return;
+  kept_[hash] = {index, chunk.unrounded[i], chunk.expected[i], chunk.actual[i]};
+  if (kept_.size() > kSamples) highest_ = kept_.extract(std::prev(kept_.end())).key();
+}
+
+std::vector<Sample> Sampler::samples() const {
+  std::vector<Sample> samples;
+  samples.reserve(kept_.size());
+  for (const auto& entry : kept_) samples.push_back(entry.second);
+  std::ranges::sort(samples, {}, &Sample::index);
+  return samples;
+}
+
+void Evidence::Span::add(std::int64_t index) {
+  if (low < 0) low = high = index;
+  if (step != 1) step = std::gcd(step, index - low);
+  low = std::min(low, index);
+  high = std::max(high, index);
+}
+
+Evidence::Evidence(DType dtype, Shape shape) : dtype_(dtype), shape_(std::move(shape)) {
+  if (shape_.empty()) shape_ = {1};
+  axes_.resize(shape_.size());
+  grid_.columns = shape_.back();
+  grid_.rows = element_count(shape_) / std::max<std::int64_t>(grid_.columns, 1);
+  grid_.height = static_cast<int>(std::min(grid_.rows, kMapHeight));
+  grid_.width = static_cast<int>(std::min(grid_.columns, kMapWidth));
+}
+
+void Evidence::add(const JudgedChunk& chunk) {
+  const std::size_t size = chunk.verdicts.size();
+  // A right output should cost little, so of a long chunk only a few right elements are candidates.
+  for (std::size_t i = 0; i < size; i += size / kSamples | 1) {
+    if (chunk.verdicts[i] == ElementVerdict::Right) right_samples_.offer(chunk, i);
+  }
+  if (std::ranges::find(chunk.verdicts, ElementVerdict::Wrong) == chunk.verdicts.end()) return;
+  cell_counts_.resize(static_cast<std::size_t>(grid_.height) * grid_.width);
+  for (std::size_t begin = 0, end = 0; begin < size; begin = end) {
+    end = std::min<std::size_t>(size, begin + grid_.columns - (chunk.offset + begin) % grid_.columns);
+    add_row(chunk, begin, end);
+  }
+}
+
+// Elements [begin, end) of the chunk lie in one row.
+void Evidence::add_row(const JudgedChunk& chunk, std::size_t begin, std::size_t end) {
+  std::int64_t row = (chunk.offset + static_cast<std::int64_t>(begin)) / grid_.columns;
+  const std::int64_t row_start = row * grid_.columns;
+  std::int64_t* cells = &cell_counts_[row * grid_.height / grid_.rows * grid_.width];
+  const std::int64_t count_before = count_;
+  for (std::size_t i = begin; i < end; ++i) {
+    if (chunk.verdicts[i] != ElementVerdict::Wrong) continue;
+    const std::int64_t column = chunk.offset + static_cast<std::int64_t>(i) - row_start;
+    ++cells[column * grid_.width / grid_.columns];
+    axes_.back().add(column);
+    flat_.add(row_start + column);
+    add_value(chunk.expected[i], chunk.actual[i]);
+    wrong_samples_.offer(chunk, i);
+  }
+  if (count_ == count_before) return;
+  for (std::size_t axis = shape_.size() - 1; axis-- > 0; row /= shape_[axis])
+    axes_[axis].add(row % shape_[axis]);
+}
+
+void Evidence::add_value(double expected, double actual) {
+  ++count_;
+  nan_ += std::isnan(actual) ? 1 : 0;
+  missed_nan_ += std::isnan(expected) ? 1 : 0;
+  nearer_zero_ += std::abs(actual) < std::abs(expected) ? 1 : 0;
+  lowest_ = std::min(lowest_, actual);
+  highest_ = std::max(highest_, actual);
+}
+
+std::string Evidence::describe_axis(std::size_t axis) const {
+  const auto [low, high, step] = axes_[axis];
+  const std::int64_t size = shape_[axis];
+  const std::int64_t places = (high - low) / std::max<std::int64_t>(step, 1) + 1;
+  const double share = static_cast<double>(places) / static_cast<double>(size);
+  const bool is_solid = count_ >= kEnough && count_ * 10 > 9 * places * (element_count(shape_) / size);
+  // Would scattered faults, each on its own, leave so much of the axis alone?
+  const bool by_chance = std::pow(share, count_ - 1) > 0.001;
+  if (share > 0.75 || (by_chance && !is_solid)) return {};
+
+  if (places == 1) {
+    const bool is_row = axis == 0 && shape_.size() > 1;
+    return fmt::format("one {}: only index {} of dim {}{}", is_row ? "row" : "slice", low, axis,
+                       high == size - 1 ? ", the last" : "");
+  }
+  if (step > 1 && places == 2) return fmt::format("only at indices {} and {} of dim {}", low, high, axis);
+  if (step > 1)
+    return fmt::format("only at indices {} to {} of dim {}, in steps of {}", low, high, axis, step);
+  if (high < size - 1) return fmt::format("only at indices {} to {} of dim {}", low, high, axis);
+  return fmt::format("a tail: only the last {} of {} along dim {}, from index {} on", places, size, axis,
+                     low);
+}
+
+void Evidence::describe_places(std::vector<std::string>& patterns) const {
+  for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
+    if (std::string text = describe_axis(axis); !text.empty()) patterns.push_back(std::move(text));
+  }
+  // A tail in memory that starts within a row, or within a slice, is no tail of any one dim.
+  const std::int64_t size = element_count(shape_);
+  const std::int64_t length = size - flat_.low;
+  const bool is_flat_tail =
+      flat_.high == size - 1 && count_ >= kEnough && count_ * 10 > 9 * length && length * 2 <= size;
+  if (is_flat_tail && (patterns.size() != 1 || length % (size / shape_[0]) != 0) && shape_.size() > 1 &&
+      size > shape_.back()) {
+    patterns = {fmt::format("a tail: only the last {} of {} elements in memory", length, size)};
+  }
+}
+
+std::string Evidence::describe_values() const {
+  if (nan_ == count_)
+    return "every wrong element is NaN: unwritten, or reached by a NaN that should not matter";
+  if (missed_nan_ == count_) return "every wrong element is a number where NaN is right";
+  if (nan_ == 0 && lowest_ == highest_ && count_ > 1) {
+    // TTK fills outputs with ones before a run.
+    const bool is_filler = (lowest_ == 0 && !std::signbit(lowest_)) || lowest_ == 1 ||
+                           (dtype_ == DType::Float8E8M0 && lowest_ == decode_e8m0(0));
+    return fmt::format("every wrong element is {}{}", format_value(dtype_, lowest_),
+                       is_filler ? ": perhaps unwritten" : "");
+  }
+  const std::vector<Sample> samples = wrong_samples_.samples();
+  if (const auto ratio = common_constant(
+          samples, dtype_, [](const Sample& s) { return s.actual / s.expected; },
+          [](double value, double c) { return value * c; })) {
+    return std::abs(*ratio - 1) < 0.01
+               ? fmt::format("a constant ratio: actual = expected * (1 {:+.3g})", *ratio - 1)
+               : fmt::format("a constant ratio: actual = expected * {:.4g}", *ratio);
+  }
+  if (const auto offset = common_constant(
+          samples, dtype_, [](const Sample& s) { return s.actual - s.expected; },
+          [](double value, double c) { return value + c; })) {
+    return fmt::format("a constant offset: actual = expected {:+.4g}", *offset);
+  }
+  return nearer_zero_ == count_ && count_ >= 2 * kEnough ? "every wrong element is too near zero" : "";
+}
+
+std::vector<std::string> Evidence::patterns() const {
+  std::vector<std::string> patterns;
+  if (count_ == 0) return patterns;
+  describe_places(patterns);
+  if (std::string values = describe_values(); !values.empty()) patterns.push_back(std::move(values));
+  return patterns;
+}
+
+ErrorMap Evidence::map() const {
+  ErrorMap map = grid_;
+  const auto extent = [](std::int64_t cell, std::int64_t cells, std::int64_t size) {
+    return static_cast<float>(cell_start(cell + 1, cells, size) - cell_start(cell, cells, size));
+  };
+  for (std::int64_t cell = 0; cell < std::ssize(cell_counts_); ++cell) {
+    map.cells.push_back(static_cast<float>(cell_counts_[cell]) /
+                        extent(cell / map.width, map.height, map.rows) /
+                        extent(cell % map.width, map.width, map.columns));
+  }
+  return map;
+}
+
+}  // namespace npuref::verify

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <limits>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "npuref/judge/judge.h"
+#include "npuref/judge/report.h"
+
+namespace npuref::verify {
+
+struct Sample {
+  std::int64_t index;
+  double unrounded;
+  double expected;
+  double actual;
+};
+
+// A few elements from all over an output: the same ones in whatever order they are offered.
+class Sampler {
+ public:
+  void offer(const JudgedChunk& chunk, std::size_t i);
+  // By index.
+  std::vector<Sample> samples() const;
+
+ private:
+  std::map<std::uint64_t, Sample> kept_;  // by a hash of the index, of which the lowest stay
+  std::uint64_t highest_ = std::numeric_limits<std::uint64_t>::max();
+};
+
+// What the wrong elements of one output have in common, gathered in constant memory. Not thread-safe.
+class Evidence {
+ public:
+  Evidence(DType dtype, Shape shape);
+
+  void add(const JudgedChunk& chunk);
+
+  // A sentence for each regularity: in where they lie, then in their values.
+  std::vector<std::string> patterns() const;
+  ErrorMap map() const;
+  const Sampler& wrong() const { return wrong_samples_; }
+  const Sampler& right() const { return right_samples_; }
+
+ private:
+  // The indices at which something is wrong: all are among low, low + step, ..., high.
+  struct Span {
+    std::int64_t low = -1;
+    std::int64_t high = -1;
+    std::int64_t step = 0;
+
+    void add(std::int64_t index);
+  };
+
+  void add_row(const JudgedChunk& chunk, std::size_t begin, std::size_t end);
+  void add_value(double expected, double actual);
+  std::string describe_axis(std::size_t axis) const;
+  void describe_places(std::vector<std::string>& patterns) const;
+  std::string describe_values() const;
+
+  DType dtype_;
+  Shape shape_;
+  ErrorMap grid_;
+  std::vector<std::int64_t> cell_counts_;
+  std::vector<Span> axes_;
+  Span flat_;
+  std::int64_t count_ = 0;
+  std::int64_t nan_ = 0;         // where a number is right
+  std::int64_t missed_nan_ = 0;  // a number where NaN is right
+  std::int64_t nearer_zero_ = 0;
+  double lowest_ = std::numeric_limits<double>::infinity();
+  double highest_ = -std::numeric_limits<double>::infinity();
+  Sampler wrong_samples_;
+  Sampler right_samples_;
+};
+
+// The value as a person needs it: the fewest digits that name it in float32, an integer's, or a scale's code.
+std::string format_value(DType dtype, double value);
+
+}  // namespace npuref::verify

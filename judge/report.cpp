@@ -1,0 +1,90 @@
+#include "npuref/judge/report.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace npuref::verify {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json describe_input(const InputSpec& spec, const Tensor& tensor) {
+  Json input = {{"shape", tensor.shape()}, {"dtype", to_string(tensor.dtype())}};
+  if (spec.shapes_outputs && tensor.dtype() == DType::Int64 && tensor.has_data()) {
+    const auto values = tensor.as<std::int64_t>();
+    input["values"] = std::vector(values.begin(), values.end());
+  }
+  return input;
+}
+
+Json describe_attribute(const Attribute& value) {
+  if (const auto* integer = std::get_if<std::int64_t>(&value)) return *integer;
+  // Through its shortest text, so that 1e-6 does not read 9.99999997e-7. JSON has no NaN or infinity.
+  if (std::holds_alternative<float>(value) && Json::accept(npuref::to_string(value))) {
+    return Json::parse(npuref::to_string(value)).get<double>();
+  }
+  return npuref::to_string(value);
+}
+
+std::string shell_word(const std::string& word) {
+  constexpr std::string_view kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=@%:,./";
+  if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + "'";
+}
+
+}  // namespace
+
+std::string_view to_string(Severity severity) { return severity == Severity::Error ? "error" : "warning"; }
+
+std::string_view to_string(Verdict verdict) {
+  switch (verdict) {
+    case Verdict::Pass: return "pass";
+    case Verdict::Fail: return "fail";
+    case Verdict::Untested: return "untested";
+    default: return "error";
+  }
+}
+
+void set_case(Finding& finding, const Call& call) {
+  const Signature& signature = call.signature();
+  Json json = {{"op", signature.name}, {"inputs", Json::object()}, {"attrs", Json::object()}};
+  for (std::size_t position = 0; position < signature.inputs.size(); ++position) {
+    const InputSpec& spec = signature.inputs[position];
+    for (std::size_t index = 0; const Tensor& tensor : call.list(position)) {
+      json["inputs"][member_name(spec, index++)] = describe_input(spec, tensor);
+    }
+  }
+  for (std::size_t position = 0; position < signature.attributes.size(); ++position) {
+    if (call.attribute(position).index() == 0) continue;
+    json["attrs"][std::string(signature.attributes[position].name)] =
+        describe_attribute(call.attribute(position));
+  }
+  if (call.soc() != Soc::Any) json["soc"] = to_string(call.soc());
+  finding.case_json = json.dump(-1, ' ', false, Json::error_handler_t::replace);
+
+  finding.case_text = signature.name;
+  for (const std::string& word : to_arguments(call)) finding.case_text += " " + word;
+}
+
+std::string shell_command(const std::vector<std::string>& words) {
+  std::string command;
+  for (const std::string& word : words) command += (command.empty() ? "" : " ") + shell_word(word);
+  return command;
+}
+
+Verdict Result::verdict() const {
+  if (std::ranges::count(findings, Severity::Error, &Finding::severity) > 0) return Verdict::Fail;
+  if (!error.empty()) return Verdict::Error;
+  return cases > 0 ? Verdict::Pass : Verdict::Untested;
+}
+
+int Report::exit_status() const {
+  if (std::ranges::count(results, Verdict::Fail, &Result::verdict) > 0) return 1;
+  const bool all_pass = std::ranges::count(results, Verdict::Pass, &Result::verdict) == std::ssize(results);
+  return all_pass && !results.empty() ? 0 : 2;
+}
+
+}  // namespace npuref::verify

@@ -1,0 +1,111 @@
+#include "npuref/properties/ports/command.h"
+
+#include <gmock/gmock.h>
+
+#include "npuref/io/output_file.h"
+#include "npuref/io/temporary_directory.h"
+
+namespace npuref::port {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+using verify::Result;
+using verify::Verdict;
+
+const std::string kExample = verify::shell_command({EXAMPLE_PORT});
+
+class CommandPort : public testing::Test {
+ protected:
+  static Result check(const Command& command, std::int64_t cases = 4, double shrink_seconds = 0) {
+    return properties::check_port("NsaCompress", make_port(command),
+                                  {.cases = cases, .shrink_seconds = shrink_seconds});
+  }
+
+  // A command that runs the script, in which $here is a folder of its own.
+  std::string script(const std::string& body) const {
+    const std::string path = directory_ / "a port.sh";
+    system::write_file(path, "here=$(dirname \"$0\")\n" + body);
+    return verify::shell_command({"sh", path});
+  }
+
+  static verify::Finding fault_of(const Command& command) {
+    const Result result = check(command);
+    EXPECT_EQ(result.verdict(), Verdict::Fail);
+    return result.findings.at(0);
+  }
+
+ private:
+  system::TemporaryDirectory directory_;
+};
+
+TEST_F(CommandPort, FindsAndShrinksTheExamplesTailFault) {
+  const Result result = check({kExample, true}, 200, 60);
+  ASSERT_EQ(result.verdict(), Verdict::Fail);
+  EXPECT_EQ(result.outputs.at(0).shape, (Shape{1, 1, 80}));
+  EXPECT_THAT(result.outputs[0].patterns, Contains(HasSubstr("a tail: only the last 16 of 80")));
+}
+
+TEST_F(CommandPort, PassesTheMendedExampleEitherWay) {
+  for (const bool persistent : {false, true}) {
+    const Result result = check({kExample + " --fixed", persistent}, 20);
+    EXPECT_EQ(result.verdict(), Verdict::Pass);
+    EXPECT_EQ(result.cases, 20);
+  }
+}
+
+TEST_F(CommandPort, ReportsACrashWithTheEndOfTheLog) {
+  for (const bool persistent : {false, true}) {
+    const verify::Finding fault =
+        fault_of({script("seq 100; echo out of UB >&2; kill -SEGV $$"), persistent});
+    EXPECT_EQ(fault.property, "crash");
+    EXPECT_THAT(fault.message, HasSubstr("signal 11"));
+    EXPECT_THAT(fault.details, Contains(HasSubstr("out of UB")));
+    EXPECT_LT(fault.details.size(), 20);
+  }
+}
+
+TEST_F(CommandPort, ReportsAHang) {
+  for (const bool persistent : {false, true})
+    EXPECT_EQ(fault_of({script("sleep 100"), persistent, 0.1}).property, "hang");
+}
+
+TEST_F(CommandPort, DoesNotTakeAnEarlierOutputForThisOne) {
+  const std::string once = "test -e \"$here/ran\" || " + kExample + " --fixed \"$@\"; touch \"$here/ran\"";
+  const Result result = check({script(once)});
+  EXPECT_EQ(result.cases, 2);
+  EXPECT_EQ(result.findings.at(0).property, "missing_output");
+}
+
+TEST_F(CommandPort, ReportsAMalformedOutputFile) {
+  EXPECT_EQ(fault_of({script("echo nonsense > \"$2\"")}).property, "output_file");
+}
+
+TEST_F(CommandPort, ReadsRepliesAmongChatter) {
+  const std::string server =
+      "while read -r line; do echo ready; printf '[INFO] '; echo 'npuref: error no memory'; done";
+  EXPECT_THAT(fault_of({script(server), true}).message, HasSubstr("error: no memory"));
+}
+
+TEST_F(CommandPort, StartsAServerAgainAfterItDies) {
+  const std::string dying = "echo >> \"$here/starts\"; read -r line; wc -l < \"$here/starts\"; exit 3";
+  const Result result = check({script(dying), true}, 4, 60);
+  EXPECT_THAT(result.findings.at(0).message, HasSubstr("status 3"));
+  EXPECT_NE(result.findings[0].details.at(0), "| 1");
+}
+
+TEST_F(CommandPort, CountsSkipsApart) {
+  EXPECT_EQ(check({script("exit 77")}).verdict(), Verdict::Untested);
+  EXPECT_EQ(check({script("while read -r line; do echo npuref: skip; done"), true}).verdict(),
+            Verdict::Untested);
+}
+
+TEST_F(CommandPort, ACommandThatCannotRunIsNoVerdict) {
+  EXPECT_EQ(check({"no-such-port"}).verdict(), Verdict::Error);
+  for (const char* text : {"", "port | tee log", "port 'open", "port $(date)"})
+    EXPECT_THROW(make_port({text}), Error) << text;
+  EXPECT_THROW(make_port({"port", false, 0}), Error);
+}
+
+}  // namespace
+}  // namespace npuref::port

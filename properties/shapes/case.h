@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "npuref/core/shape.h"
+#include "npuref/properties/shapes/cann_names.h"
+#include "npuref/properties/shapes/interface.h"
+
+namespace npuref::cann {
+
+bool operator==(const AttrValue& a, const AttrValue& b);
+
+}  // namespace npuref::cann
+
+namespace npuref::shape_check {
+
+// An input as it really is, and what of it the shape function is not told.
+struct Operand {
+  std::int32_t dtype = 0;
+  std::int32_t format = kFormatNd;
+  Shape dims;
+  bool constant = false;
+  std::vector<std::int64_t> values;
+  std::uint32_t hidden_dims = 0;  // bit i: dim i
+  bool hidden_rank = false;
+  bool hidden_values = false;
+
+  bool hides_dim(std::size_t i) const { return (hidden_dims >> i & 1) != 0; }
+  bool hides_anything() const { return hidden_dims != 0 || hidden_rank || hidden_values; }
+  Shape seen_dims() const;
+  // A constant's shape is always known, so hiding any of it hides the values too.
+  bool seen_constant() const { return constant && !hides_anything(); }
+  bool operator==(const Operand&) const = default;
+};
+
+enum class Hiding { None, Dims, Rank, Values };
+
+// One node of a graph.
+struct Case {
+  std::vector<std::vector<Operand>> inputs;  // by declaration: none, one, or a list's members
+  std::vector<AttrValue> attrs;
+  std::vector<std::uint32_t> output_counts;
+  std::string soc;
+  bool vouched = false;         // known to be valid, as a hint or a row of the operator's own case file is
+  std::vector<Shape> expected;  // its outputs, if a hint gives them
+  bool logging = false;         // also tried with debug logging on
+
+  // The most drastic kind that any operand has.
+  Hiding hiding() const;
+  // What was known of the case no longer holds once it has changed.
+  void disown() {
+    vouched = false;
+    expected.clear();
+  }
+  // With nothing hidden.
+  Case whole() const;
+  std::vector<Operand*> operands();
+  std::vector<const Operand*> operands() const;
+  bool operator==(const Case&) const = default;
+};
+
+// Every input present in `shape`, a list with one member; the first dtypes; attributes at their defaults.
+Case plain_case(const Interface& op, const Shape& shape);
+
+void set_dtypes(const Interface& op, const Combination& combination, std::size_t choice, Case& c);
+
+// The combinations that the case's input dtypes belong to.
+std::vector<const Combination*> matching_combinations(const Interface& op, const Case& c);
+
+// After an edit: gives each small data dependency as many values as it has elements, and drops stale marks.
+void normalize(const Interface& op, Case& c);
+
+// Whether a dim or attribute is past 32 bits, or a tensor past 2^40 elements.
+bool is_huge(const Case& c);
+
+}  // namespace npuref::shape_check

@@ -1,0 +1,246 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "npuref/io/text.h"
+#include "npuref/properties/shapes/case_text.h"
+
+namespace npuref::shape_check {
+namespace {
+
+using io::Literal;
+
+constexpr std::size_t kEnd = std::string_view::npos;
+constexpr std::int64_t kMostMembers = 1024;
+
+// Split at white space, but not within quotes or brackets.
+std::vector<std::string_view> words_of(std::string_view text) {
+  std::vector<std::string_view> words;
+  char quote = 0;
+  int depth = 0;
+  for (std::size_t begin = 0, i = 0; i <= text.size(); ++i) {
+    if (i == text.size() ||
+        (quote == 0 && depth <= 0 && std::isspace(static_cast<unsigned char>(text[i])) != 0)) {
+      if (i > begin) words.push_back(text.substr(begin, i - begin));
+      begin = i + 1;
+    } else if (quote != 0) {
+      if (text[i] == quote && text[i - 1] != '\\') quote = 0;
+    } else if (text[i] == '"' || text[i] == '\'') {
+      quote = text[i];
+    } else {
+      depth += static_cast<int>(text[i] == '[') - static_cast<int>(text[i] == ']');
+    }
+  }
+  return words;
+}
+
+bool take(std::string_view& text, char mark) {
+  const bool present = text.starts_with(mark);
+  if (present) text.remove_prefix(1);
+  return present;
+}
+
+std::int64_t integer_of(std::string_view text) {
+  if (const auto number = io::parse_number<std::int64_t>(text)) return *number;
+  throw Error(io::excerpt(text) + " is not an integer");
+}
+
+std::int64_t count_of(std::string_view text) {
+  const std::int64_t count = integer_of(text);
+  if (count < 0 || count > kMostMembers)
+    throw Error(fmt::format("a list has from 0 to {} members", kMostMembers));
+  return count;
+}
+
+void parse_dims(std::string_view text, Operand& operand) {
+  for (std::string_view dim : io::split(text, ',')) {
+    if (operand.dims.size() == kMaxRank) throw Error(fmt::format("a shape has at most {} dims", kMaxRank));
+    if (take(dim, '?')) operand.hidden_dims |= std::uint32_t{1} << operand.dims.size();
+    operand.dims.push_back(integer_of(dim));
+    if (operand.dims.back() < 0)
+      throw Error("give each dim's real size; ?8 is a dim of 8 that is seen as -1");
+  }
+}
+
+Operand parse_operand(std::string_view text, Operand operand) {
+  const std::size_t open = text.find('[');
+  const std::size_t close = text.find(']');
+  if (open == kEnd || close == kEnd || close < open) throw Error("an input is written like float16[8,64]");
+  std::string_view dtype = text.substr(0, open);
+  operand.hidden_rank = dtype.ends_with('?');
+  if (operand.hidden_rank) dtype.remove_suffix(1);
+  if (!dtype.empty() && !find_cann_dtype(dtype)) throw Error(io::excerpt(dtype) + " is not a dtype");
+  operand.dtype = find_cann_dtype(dtype).value_or(operand.dtype);
+  parse_dims(text.substr(open + 1, close - open - 1), operand);
+
+  std::string_view rest = text.substr(close + 1);
+  if (take(rest, '/')) {
+    const std::string_view format = rest.substr(0, rest.find(':'));
+    if (!find_format(format)) throw Error(io::excerpt(format) + " is not a format");
+    operand.format = *find_format(format);
+    rest.remove_prefix(format.size());
+  }
+  if (rest.empty()) return operand;
+  if (!take(rest, ':')) throw Error("values follow a colon, as in int64[2]:48,96");
+  operand.hidden_values = take(rest, '?');
+  std::ranges::transform(io::split(rest, ','), std::back_inserter(operand.values), integer_of);
+  if (checked_product(operand.dims) != std::ssize(operand.values))
+    throw Error("there must be one value for each element");
+  return operand;
+}
+
+// A bare word is a string, as on npuref's other command lines.
+Literal literal_of(std::string_view text, AttrKind kind) {
+  const bool word = !text.empty() && std::isalpha(static_cast<unsigned char>(text[0])) != 0;
+  if (word || (kind == AttrKind::kString && text.find_first_of("'\"") != 0))
+    return {Literal::Kind::String, std::string(text)};
+  if (kind != AttrKind::kListBool || !text.starts_with('[')) return io::parse_literal(text);
+  Literal list{Literal::Kind::Sequence};
+  for (const std::string_view item : io::split(text.substr(1, text.find(']') - 1), ','))
+    list.items.push_back(literal_of(item, AttrKind::kBool));
+  return list;
+}
+
+void append_element(const Literal& literal, AttrValue& value) {
+  const bool text = literal.kind == Literal::Kind::String;
+  switch (value.kind) {
+    case AttrKind::kString:
+    case AttrKind::kListString: value.strings.push_back(literal.string()); return;
+    case AttrKind::kFloat:
+    case AttrKind::kListFloat:
+      value.floats.push_back(
+          static_cast<float>(text ? io::parse_literal(literal.text).real() : literal.real()));
+      return;
+    case AttrKind::kListListInt:
+      value.row_lengths.push_back(std::ssize(literal.sequence()));
+      for (const Literal& item : literal.sequence()) value.ints.push_back(item.integer());
+      return;
+    default:
+      if (text && (same_name(literal.text, "true") || same_name(literal.text, "false"))) {
+        value.ints.push_back(same_name(literal.text, "true") ? 1 : 0);
+      } else {
+        value.ints.push_back(text && find_cann_dtype(literal.text) ? *find_cann_dtype(literal.text)
+                                                                   : literal.integer());
+      }
+  }
+}
+
+class Parser {
+ public:
+  explicit Parser(const Interface& op) : op_(op), plain_(plain_case(op, {})), case_(plain_) {
+    for (std::vector<Operand>& members : case_.inputs) members.clear();
+  }
+
+  void read(std::string_view word) {
+    const std::string_view name = word.substr(0, word.find('='));
+    const std::string_view value = word.substr(std::min(name.size() + 1, word.size()));
+    if (name.starts_with('@')) {
+      read_setting(name, value);
+    } else if (name == word) {
+      throw Error("expected NAME=VALUE");
+    } else if (!read_input(name, value) && !read_attr(name, value)) {
+      throw Error(fmt::format("{} has no input or attribute of that name", op_.name()));
+    }
+  }
+
+  Case finish() {
+    const Shape first = case_.operands().empty() ? Shape{1} : case_.operands()[0]->dims;
+    const Case like_first = plain_case(op_, first);
+    std::size_t longest = 1;
+    for (std::size_t i = 0; i < op_.inputs.size(); ++i) {
+      if (case_.inputs[i].empty() && op_.inputs[i].presence == Presence::kRequired)
+        case_.inputs[i] = like_first.inputs[i];
+      longest = std::max(longest, case_.inputs[i].size());
+    }
+    for (std::size_t i = 0; i < op_.outputs.size() && !counts_given_; ++i) {
+      if (op_.outputs[i].presence == Presence::kDynamic) case_.output_counts[i] = longest;
+    }
+    normalize(op_, case_);
+    return case_;
+  }
+
+ private:
+  void read_setting(std::string_view name, std::string_view value) {
+    if (name == "@valid") {
+      case_.vouched = true;
+    } else if (name == "@logging") {
+      case_.logging = true;
+    } else if (name == "@expect") {
+      const Literal shapes = io::parse_literal(fmt::format("[{}]", value));
+      for (const Literal& shape : shapes.items) {
+        case_.expected.push_back(to_attr_value(AttrKind::kListInt, shape).ints);
+        case_.vouched = true;
+      }
+    } else if (name == "@soc") {
+      case_.soc = value;
+    } else if (name == "@outputs") {
+      const std::vector<std::string_view> counts = io::split(value, ',');
+      if (counts.size() != op_.outputs.size())
+        throw Error(fmt::format("{} declares {} outputs", op_.name(), op_.outputs.size()));
+      std::ranges::transform(counts, case_.output_counts.begin(), count_of);
+      counts_given_ = true;
+    } else {
+      throw Error("the settings are @expect, @outputs, @soc, @valid and @logging");
+    }
+  }
+
+  bool read_input(std::string_view name, std::string_view value) {
+    const std::string_view base = name.substr(0, name.find('.'));
+    for (std::size_t i = 0; i < op_.inputs.size(); ++i) {
+      if (!same_name(op_.inputs[i].name, base)) continue;
+      std::vector<Operand>& members = case_.inputs[i];
+      const std::int64_t member = base == name ? 0 : count_of(name.substr(base.size() + 1));
+      if (member != std::ssize(members) || (member > 0 && op_.inputs[i].presence != Presence::kDynamic)) {
+        if (read_attr(name, value)) return true;  // An attribute may share an input's name.
+        throw Error("an input is given once, and a list's members in order from 0");
+      }
+      members.push_back(parse_operand(value, {.dtype = plain_.inputs[i][0].dtype}));
+      return true;
+    }
+    return false;
+  }
+
+  bool read_attr(std::string_view name, std::string_view value) {
+    for (std::size_t i = 0; i < op_.attrs.size(); ++i) {
+      if (!same_name(op_.attrs[i].name, name)) continue;
+      const AttrKind kind = op_.attrs[i].value.kind;
+      case_.attrs[i] = to_attr_value(kind, literal_of(value, kind));
+      return true;
+    }
+    return false;
+  }
+
+  const Interface& op_;
+  Case plain_;
+  Case case_;
+  bool counts_given_ = false;
+};
+
+}  // namespace
+
+AttrValue to_attr_value(AttrKind kind, const Literal& literal) {
+  AttrValue value{.kind = kind};
+  if (kind >= AttrKind::kListInt && literal.is_sequence()) {
+    for (const Literal& item : literal.items) append_element(item, value);
+  } else {
+    append_element(literal, value);
+  }
+  return value;
+}
+
+std::string_view operator_named_in(std::string_view text) {
+  const std::vector<std::string_view> words = words_of(text);
+  return words.empty() || words[0].find_first_of("=@") != kEnd ? "" : words[0];
+}
+
+Case parse_case(const Interface& op, std::string_view text) {
+  Parser parser(op);
+  const std::vector<std::string_view> words = words_of(text);
+  for (std::size_t i = operator_named_in(text).empty() ? 0 : 1; i < words.size(); ++i) {
+    io::at_place(io::excerpt(words[i]), [&] { parser.read(words[i]); });
+  }
+  return parser.finish();
+}
+
+}  // namespace npuref::shape_check

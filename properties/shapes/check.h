@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "npuref/cases/choices.h"
+#include "npuref/judge/report.h"
+
+namespace npuref::shape_check {
+
+struct Options {
+  std::vector<std::filesystem::path> paths;  // files, operator directories or repositories
+  std::vector<std::filesystem::path> include_dirs;
+  std::int64_t cases = 1000;  // valid cases for each operator
+  std::uint64_t seed = 0;
+  verify::Shard shard;     // shares out the files if there are enough, and else the cases
+  std::optional<Soc> soc;  // reported to the user's code; our own operators then keep within its limits
+  bool strict = false;     // warnings are errors
+  std::vector<std::string> hints;  // valid cases to start from, written as in case_text.h
+  std::string replay;              // one case to judge, in place of a search
+  verify::Progress progress;       // called from one thread at a time, as each file is done
+};
+
+// Compiles users' shape functions with their own compiler and property-tests them, each in another process.
+// There is a result for each operator, and for each file that gave none. Throws Error for bad options, or if
+// there is no compiler.
+verify::Report check_shape_functions(const Options& options);
+
+}  // namespace npuref::shape_check

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "npuref/cann/callee.h"
+#include "npuref/cann/program.h"
+#include "npuref/properties/shapes/check.h"
+
+namespace npuref::shape_check {
+
+// Whether a hint or a case to replay is for that operator: it names it, or names none.
+bool is_meant_for(std::string_view case_text, std::string_view op);
+
+// Checks one of a program's registrations. Throws Error if it cannot.
+verify::Result check_operator(const cann::Program& program, cann::Callee& callee,
+                              const cann::Registration& registration, const Options& options);
+
+}  // namespace npuref::shape_check

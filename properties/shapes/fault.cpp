@@ -1,0 +1,186 @@
+#include "npuref/properties/shapes/fault.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "npuref/core/error.h"
+#include "npuref/properties/shapes/case_text.h"
+
+namespace npuref::shape_check {
+namespace {
+
+constexpr std::int64_t kOtherFill = 77;
+
+std::string given(const Case& c) {
+  return c.hiding() == Hiding::None ? "" : fmt::format("given {}, ", describe(c.hiding()));
+}
+
+// Whatever goes wrong with one kind of unknown is one fault: the function does not allow for that kind.
+std::string key_for(const Case& c, std::string_view if_concrete) {
+  return std::string(c.hiding() == Hiding::None ? if_concrete : describe(c.hiding()));
+}
+
+std::string outcome_text(const Answer& answer, std::size_t output) {
+  if (answer.ending == Ending::kAccepted) return to_string(answer.outputs[output].dims);
+  return answer.ending == Ending::kRefused ? "a refusal" : "a crash";
+}
+
+std::optional<Fault> check_form(Subject& subject, const Case& c, const Answer& answer) {
+  for (std::size_t i = 0; i < answer.outputs.size(); ++i) {
+    const cann::OutputResult& output = answer.outputs[i];
+    if (output.rank <= kMaxRank && is_well_formed(output.dims)) continue;
+    const auto bad = std::ranges::find_if(output.dims, [](std::int64_t dim) { return dim < kUnknownDim; });
+    const bool overlong = output.rank > kMaxRank;
+    const std::string actual =
+        overlong ? fmt::format("of rank {}", static_cast<std::int64_t>(output.rank)) : to_string(output.dims);
+    return Fault{
+        .property = "well_formed",
+        .key = key_for(c, "malformed"),
+        .message =
+            fmt::format("{}{} is {}, which is not a shape", given(c), subject.output_name(c, i), actual),
+        .location =
+            subject.locate({overlong ? output.rank_writer : output.dim_writers[bad - output.dims.begin()]}),
+        .details = {"expected: at most 25 dims, each -1 or more, or [-2] alone", "actual:   " + actual}};
+  }
+  return std::nullopt;
+}
+
+std::optional<Fault> check_slots(Subject& subject, const Case& c, const Answer& answer) {
+  if (!answer.trace.exposed_slots) return std::nullopt;
+  const Answer other = subject.shapes(c, kOtherFill);
+  if (same_shapes(answer, other) || other.ending == Ending::kHung) return std::nullopt;
+  const bool both = answer.ending == Ending::kAccepted && other.ending == Ending::kAccepted;
+  std::size_t output = 0;
+  while (both && answer.outputs[output].dims == other.outputs[output].dims) ++output;
+  if (c.output_counts.empty() || (answer.outputs.empty() && other.outputs.empty())) return std::nullopt;
+  const bool read = answer.trace.past_rank != 0;
+  return Fault{
+      .property = "unset_slots",
+      .key = key_for(c, "slots"),
+      .message =
+          fmt::format("{}{} depends on {}", given(c), both ? subject.output_name(c, output) : "the outcome",
+                      read ? "a dim past the rank of a shape" : "a dim that was never set"),
+      .location = subject.locate({answer.trace.past_rank, both ? answer.outputs[output].rank_writer : 0}),
+      .details = {"expected: one result, whatever a shape's unused slots hold",
+                  fmt::format("actual:   {} if they hold 0, {} if {}", outcome_text(answer, output),
+                              outcome_text(other, output), kOtherFill)}};
+}
+
+std::string concrete_detail(const Subject& subject, const Case& c) {
+  return "concrete: " + to_seen_text(subject.op(), c.whole());
+}
+
+}  // namespace
+
+std::string_view describe(Hiding hiding) {
+  constexpr std::string_view kWords[] = {"concrete input", "an unknown dim", "an unknown rank",
+                                         "an input that is not constant"};
+  return kWords[static_cast<int>(hiding)];
+}
+
+bool same_shapes(const Answer& a, const Answer& b) {
+  const auto dims = &cann::OutputResult::dims;
+  return a.ending == b.ending &&
+         (a.ending != Ending::kAccepted || std::ranges::equal(a.outputs, b.outputs, {}, dims, dims));
+}
+
+std::optional<Fault> check_ending(Subject& subject, const Case& c, const Answer& answer) {
+  if (answer.ending == Ending::kAccepted || answer.ending == Ending::kRefused) return std::nullopt;
+  Fault fault{.location = subject.locate(answer.stack), .details = {"expected: a result or a refusal"}};
+  if (answer.ending == Ending::kHung) {
+    fault.property = fault.key = "terminates";
+    fault.message = given(c) + "the function does not return";
+    fault.details.emplace_back("actual:   still running after a second of CPU time");
+  } else {
+    fault.property = "no_crash";
+    fault.key = "crash: " + key_for(c, fault.location);
+    fault.message = fmt::format("{}the function crashes: {}", given(c), answer.message);
+    fault.details.push_back("actual:   " + answer.message);
+  }
+  return fault;
+}
+
+std::optional<Fault> check_shapes_sound(Subject& subject, const Case& c, const Answer& answer) {
+  if (auto fault = check_ending(subject, c, answer)) return fault;
+  // A refusal that needs the slots to be zero is still a refusal, as they are in CANN nearly always.
+  if (answer.ending == Ending::kRefused) return std::nullopt;
+  if (auto fault = check_form(subject, c, answer)) return fault;
+  return check_slots(subject, c, answer);
+}
+
+std::optional<Fault> check_logging(Subject& subject, const Case& c, cann::Function function) {
+  if (!c.logging) return std::nullopt;
+  std::optional<Fault> fault = check_ending(subject, c, subject.with_logging(c, function));
+  if (fault) {
+    fault->standing = Standing::Minor;
+    fault->message = "with debug logging on, " + fault->message;
+  }
+  return fault;
+}
+
+std::string locate_difference(Subject& subject, const cann::OutputResult& output, const Shape& expected) {
+  for (std::size_t i = 0; output.dims.size() == expected.size() && i < expected.size(); ++i) {
+    if (!compatible(output.dims[i], expected[i]))
+      return subject.locate({output.dim_writers[i], output.rank_writer});
+  }
+  return subject.locate({output.rank_writer});
+}
+
+Fault contradiction(Subject& subject, const Case& c, const Answer& answer, std::size_t output,
+                    const Shape& concrete) {
+  const Shape& actual = answer.outputs[output].dims;
+  return {
+      .property = "dynamic_consistent",
+      .key = key_for(c, ""),
+      .message = fmt::format("{}{} is {}, but it turns out to be {}", given(c),
+                             subject.output_name(c, output), to_string(actual), to_string(concrete)),
+      .location = locate_difference(subject, answer.outputs[output], concrete),
+      .details = {fmt::format("expected: {}, with -1 or [-2] for what cannot be known", to_string(concrete)),
+                  "actual:   " + to_string(actual), concrete_detail(subject, c)}};
+}
+
+Fault imprecision(Subject& subject, const Case& c, const Answer& answer, std::size_t output,
+                  const Shape& knowable) {
+  const Shape& actual = answer.outputs[output].dims;
+  return {.property = "dynamic_precise",
+          .key = "imprecise with " + key_for(c, "nothing hidden"),
+          .standing = Standing::Minor,
+          .message = fmt::format("{}{} is {}, where {} could be known", given(c),
+                                 subject.output_name(c, output), to_string(actual), to_string(knowable)),
+          .location = subject.locate({answer.outputs[output].rank_writer}),
+          .details = {"expected: " + to_string(knowable), "actual:   " + to_string(actual)}};
+}
+
+Fault mismatch(std::string_view what, const std::string& output, const std::string& expected,
+               const std::string& actual) {
+  return {.property = fmt::format("{}_matches", what),
+          .key = fmt::format("{} of {}", what, output),
+          .message = fmt::format("{} is {}; it should be {}", output, actual, expected),
+          .details = {"expected: " + expected, "actual:   " + actual}};
+}
+
+Fault refusal(Subject& subject, const Case& c, const Answer& answer) {
+  const bool concrete = c.hiding() == Hiding::None;
+  return {.property = concrete ? "accepts_valid" : "accepts_dynamic",
+          .key = "refuses " + key_for(c, "valid input"),
+          .standing = concrete ? Standing::Wrong : Standing::Minor,
+          .message =
+              concrete ? "valid input is refused" : given(c) + "input that is otherwise accepted is refused",
+          .location = answer.line == 0 ? subject.locate({}) : fmt::format("{}:{}", answer.file, answer.line),
+          .details = {"expected: GRAPH_SUCCESS",
+                      "actual:   a failure" + (answer.message.empty() ? "" : ": " + answer.message)}};
+}
+
+Fault unset_output(Subject& subject, const Case& c, std::size_t output, std::string_view what) {
+  return {
+      .property = "outputs_set",
+      .key = fmt::format("unset {} with {}", what, describe(c.hiding())),
+      .standing = Standing::Minor,
+      .message = fmt::format("{}the {} of {} is never set", given(c), what, subject.output_name(c, output)),
+      .location = subject.locate({}),
+      .details = {fmt::format("expected: a {} for every output", what),
+                  "actual:   success, with this one left as it was"}};
+}
+
+}  // namespace npuref::shape_check

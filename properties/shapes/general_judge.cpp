@@ -1,0 +1,212 @@
+#include "npuref/properties/shapes/general_judge.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "npuref/properties/shapes/plausible.h"
+
+namespace npuref::shape_check {
+namespace {
+
+// The dtypes that the definition allows an output beside the case's inputs; none if it does not say.
+std::set<std::int32_t> declared_dtypes(const Interface& op, const Case& c, std::size_t declaration) {
+  const std::optional<std::size_t> followed = op.followed_input(op.outputs[declaration]);
+  if (followed && !c.inputs[*followed].empty()) return {c.inputs[*followed][0].dtype};
+  std::set<std::int32_t> dtypes;
+  for (const Combination* combination : matching_combinations(op, c)) {
+    const std::vector<std::int32_t>& allowed = combination->outputs[declaration].dtypes;
+    if (allowed.empty()) return {};
+    dtypes.insert(allowed.begin(), allowed.end());
+  }
+  return dtypes;
+}
+
+// An attribute that chooses an output's dtype may have to agree with the inputs, and nothing declares how.
+bool some_attribute_gives(Subject& subject, const Case& c, const Answer& answer, std::size_t output,
+                          const std::set<std::int32_t>& dtypes) {
+  for (std::size_t i = 0; i < std::min<std::size_t>(c.attrs.size(), 64); ++i) {
+    if ((answer.trace.attrs_read >> i & 1) == 0) continue;
+    if (c.attrs[i].ints.size() != 1) return true;
+    std::set<std::int64_t> values = {-1, 0, 1, 2, 3, 4};
+    values.insert(dtypes.begin(), dtypes.end());
+    if (c.attrs[i].kind == AttrKind::kBool) values = {0, 1};
+    for (const std::int64_t value : values) {
+      Case other = c;
+      other.attrs[i].ints = {value};
+      const Answer changed = subject.dtypes(other);
+      if (changed.ending == Ending::kAccepted && dtypes.contains(changed.outputs[output].dtype)) return true;
+    }
+  }
+  return false;
+}
+
+std::optional<Fault> check_declared_dtypes(Subject& subject, const Case& c, const Answer& answer) {
+  const Interface& op = subject.op();
+  for (std::size_t i = 0; i < answer.outputs.size(); ++i) {
+    const cann::OutputResult& output = answer.outputs[i];
+    const std::size_t declaration = Subject::output_declaration(c, i);
+    const std::set<std::int32_t> declared = declared_dtypes(op, c, declaration);
+    if (declared.empty() || !output.written || declared.contains(output.dtype)) continue;
+    if (some_attribute_gives(subject, c, answer, i, declared)) continue;
+    std::vector<std::string> names(declared.size());
+    std::ranges::transform(declared, names.begin(), dtype_name);
+    const std::string expected = fmt::format("{}", fmt::join(names, " or "));
+    return Fault{.property = "declared_dtypes",
+                 .key = "undeclared dtype",
+                 .message = fmt::format("{} is {}, but with these inputs the definition declares {}",
+                                        subject.output_name(c, i), dtype_name(output.dtype), expected),
+                 .location = subject.locate({output.rank_writer}),
+                 .details = {"expected: " + expected, "actual:   " + dtype_name(output.dtype)}};
+  }
+  return std::nullopt;
+}
+
+std::optional<Fault> check_dtypes(Subject& subject, const Case& c, bool valid) {
+  if (!subject.op().registration.has_dtype_function) return std::nullopt;
+  const Answer answer = subject.dtypes(c);
+  std::optional<Fault> fault = check_ending(subject, c, answer);
+  // A definition's columns give every optional input a dtype, so they say nothing of a node without one.
+  const bool complete = std::ranges::none_of(c.inputs, &std::vector<Operand>::empty);
+  if (fault && !c.vouched && !(valid && complete)) fault->standing = Standing::Invalid;
+  if (fault || !valid || !complete || answer.ending != Ending::kAccepted) return fault;
+  if (auto logged = check_logging(subject, c, cann::Function::kDtype)) return logged;
+  return check_declared_dtypes(subject, c, answer);
+}
+
+// The output with every dim filled in that stays the same, whatever size the hidden dims are given.
+Shape knowable_shape(Subject& subject, const Case& c, std::size_t output, Shape shape) {
+  for (const std::int64_t factor : {2, 0, 63, 4096}) {
+    Case other = c;
+    for (Operand* operand : other.operands()) {
+      for (std::size_t i = 0; i < operand->dims.size(); ++i) {
+        if (operand->hides_dim(i)) operand->dims[i] = std::max<std::int64_t>(operand->dims[i] * factor, 1);
+      }
+    }
+    const Answer answer = subject.shapes(other.whole());
+    if (answer.ending != Ending::kAccepted || answer.outputs[output].dims.size() != shape.size())
+      return unknown_rank();
+    for (std::size_t i = 0; i < shape.size(); ++i) {
+      if (answer.outputs[output].dims[i] != shape[i]) shape[i] = kUnknownDim;
+    }
+  }
+  return shape;
+}
+
+std::optional<Fault> check_precision(Subject& subject, const Case& c, const Answer& whole,
+                                     const Answer& hidden) {
+  const auto unknowns = [](const Shape& shape) {
+    return is_unknown_rank(shape) ? std::int64_t{kMaxRank} + 1 : std::ranges::count(shape, kUnknownDim);
+  };
+  std::int64_t hidden_dims = 0;
+  for (const Operand* operand : c.operands()) hidden_dims += unknowns(operand->seen_dims());
+  for (std::size_t i = 0; i < hidden.outputs.size() && c.hiding() == Hiding::Dims && hidden_dims == 1; ++i) {
+    // One unknown in for one unknown out is the rule, and not worth four more calls.
+    if (unknowns(hidden.outputs[i].dims) <= unknowns(whole.outputs[i].dims) + 1) continue;
+    const Shape knowable = knowable_shape(subject, c, i, whole.outputs[i].dims);
+    if (unknowns(knowable) < unknowns(hidden.outputs[i].dims))
+      return imprecision(subject, c, hidden, i, knowable);
+  }
+  return std::nullopt;
+}
+
+std::optional<Fault> check_hidden(Subject& subject, const Case& c, const Answer& whole) {
+  const Answer hidden = subject.shapes(c);
+  if (auto fault = check_shapes_sound(subject, c, hidden)) return fault;
+  if (hidden.ending == Ending::kRefused) return refusal(subject, c, hidden);
+  for (std::size_t i = 0; i < hidden.outputs.size(); ++i) {
+    const Shape& concrete = whole.outputs[i].dims;
+    if (!whole.outputs[i].written) continue;
+    if (!hidden.outputs[i].written) return unset_output(subject, c, i, "shape");
+    // An empty output from inputs that are not empty says that they were too small to be valid.
+    if (compatible(hidden.outputs[i].dims, concrete) || (!c.vouched && std::ranges::count(concrete, 0) > 0))
+      continue;
+    if (!c.vouched && rests_on_assumption(subject, c, hidden)) return std::nullopt;
+    return contradiction(subject, c, hidden, i, concrete);
+  }
+  if (auto fault = check_logging(subject, c, cann::Function::kShape)) return fault;
+  return check_precision(subject, c, whole, hidden);
+}
+
+std::optional<Fault> check_expected(Subject& subject, const Case& c, const Answer& answer) {
+  for (std::size_t i = 0; i < std::min(c.expected.size(), answer.outputs.size()); ++i) {
+    const cann::OutputResult& output = answer.outputs[i];
+    if (compatible(output.dims, c.expected[i])) continue;
+    Fault fault =
+        mismatch("shape", subject.output_name(c, i), to_string(c.expected[i]), to_string(output.dims));
+    fault.location = locate_difference(subject, output, c.expected[i]);
+    return fault;
+  }
+  return std::nullopt;
+}
+
+std::optional<Fault> check_dependencies(Subject& subject, const Answer& answer) {
+  const std::vector<ParamDecl>& inputs = subject.op().inputs;
+  for (std::size_t i = 0; i < std::min<std::size_t>(inputs.size(), 63); ++i) {
+    if ((answer.trace.data_read >> i & 1) == 0 || inputs[i].value_dependent) continue;
+    return Fault{
+        .property = "declared_dependency",
+        .key = "undeclared dependency",
+        .standing = Standing::Minor,
+        .message =
+            fmt::format("the function asks for the data of {}, which it will never be given", inputs[i].name),
+        .location = subject.locate({}),
+        .details = {
+            fmt::format("expected: InputsDataDependency({{{}}}), or ValueDepend in the definition", i),
+            "actual:   neither"}};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Examination judge_general(Subject& subject, const Case& c) {
+  Examination result;
+  const auto note = [&](std::optional<Fault> fault) {
+    if (fault) result.faults.push_back(std::move(*fault));
+  };
+  const Case whole = c.whole();
+  const Answer answer = subject.shapes(whole);
+  std::optional<Fault> unsound = check_shapes_sound(subject, whole, answer);
+  result.valid = !unsound && answer.ending == Ending::kAccepted &&
+                 did_its_work(subject.op(), whole, answer) &&
+                 (c.vouched || looks_ordinary(subject.op(), whole));
+  if (c.hiding() != Hiding::None) {
+    if (result.valid) note(check_hidden(subject, c, answer));
+    // A read past a rank that does no harm still hints that the rank is not one the function expects.
+    for (Fault& fault : result.faults) {
+      if (fault.standing == Standing::Wrong && !c.vouched && answer.trace.past_rank != 0)
+        fault.standing = Standing::Invalid;
+    }
+    return result;
+  }
+  if (unsound && !c.vouched) unsound->standing = Standing::Invalid;
+  note(unsound);
+  note(check_dependencies(subject, answer));
+  note(check_dtypes(subject, whole, result.valid));
+  if (result.valid) note(check_logging(subject, whole, cann::Function::kShape));
+  if (!unsound && answer.ending == Ending::kAccepted) note(check_expected(subject, whole, answer));
+  if (c.vouched && answer.ending == Ending::kRefused) note(refusal(subject, whole, answer));
+  return result;
+}
+
+std::vector<Fault> unset_outputs(Subject& subject, const Case& c,
+                                 const std::set<std::size_t>& set_elsewhere) {
+  const Answer shapes = subject.shapes(c);
+  const Answer dtypes = subject.op().registration.has_dtype_function ? subject.dtypes(c) : Answer();
+  std::vector<Fault> faults;
+  for (std::size_t i = 0; i < shapes.outputs.size() && shapes.ending == Ending::kAccepted; ++i) {
+    const std::size_t declaration = Subject::output_declaration(c, i);
+    if (subject.op().outputs[declaration].presence != Presence::kRequired) continue;
+    if (!shapes.outputs[i].written && !set_elsewhere.contains(declaration))
+      faults.push_back(unset_output(subject, c, i, "shape"));
+    if (dtypes.ending == Ending::kAccepted && !dtypes.outputs.empty() && !dtypes.outputs[i].written) {
+      faults.push_back(unset_output(subject, c, i, "dtype"));
+    }
+  }
+  return faults;
+}
+
+}  // namespace npuref::shape_check

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "npuref/core/signature.h"
+#include "npuref/cann/host/protocol.h"
+
+namespace npuref::shape_check {
+
+using cann::AttrDecl;
+using cann::AttrKind;
+using cann::AttrValue;
+using cann::ParamDecl;
+using cann::Presence;
+
+// What one parameter may be within a combination. No dtypes means any.
+struct Allowed {
+  std::vector<std::int32_t> dtypes;
+  std::int32_t format;
+
+  bool admits(std::int32_t dtype) const;
+};
+
+struct Combination {
+  std::vector<Allowed> inputs;
+  std::vector<Allowed> outputs;
+};
+
+// All that is known of an operator before its shape function is called.
+struct Interface {
+  cann::Registration registration;
+  std::string declared_as;
+  std::vector<ParamDecl> inputs;
+  std::vector<ParamDecl> outputs;
+  std::vector<AttrDecl> attrs;
+  std::string soc;
+  std::vector<Combination> combinations;  // those of `soc` come first
+  std::size_t own_combinations = 0;
+  bool dynamic_shape = true;
+  bool dynamic_rank = true;
+
+  const std::string& name() const { return registration.name; }
+  // The input that a parameter takes its dtype from.
+  std::optional<std::size_t> followed_input(const ParamDecl& param) const;
+  std::vector<std::int32_t> output_dtypes() const;
+};
+
+// From our own signature if we have the operator, else from the catalog's definition or prototype; nothing if
+// there is none. Soc::Any stands for the operator's first chip.
+std::optional<Interface> interface_of(const cann::Catalog& catalog, const cann::Registration& registration,
+                                      Soc soc);
+
+// What an operand's name says of its values.
+bool names_axis(std::string_view name);
+bool names_dtype(std::string_view name);
+
+}  // namespace npuref::shape_check

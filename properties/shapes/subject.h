@@ -1,0 +1,60 @@
+#pragma once
+
+#include <deque>
+
+#include "npuref/cann/callee.h"
+#include "npuref/properties/shapes/case.h"
+
+namespace npuref::shape_check {
+
+using cann::Answer;
+using cann::Ending;
+
+// One operator's shape and dtype functions, called with cases.
+class Subject {
+ public:
+  Subject(Interface op, cann::Callee& callee) : op_(std::move(op)), callee_(callee) {}
+
+  const Interface& op() const { return op_; }
+
+  // `fill` is what lies in the slots past each shape's rank; in CANN that is usually, but not always, zero.
+  Answer shapes(const Case& c, std::int64_t fill = 0) {
+    return call({c, cann::Function::kShape, fill, false});
+  }
+  Answer dtypes(const Case& c) { return call({c, cann::Function::kDtype, 0, false}); }
+  Answer with_logging(const Case& c, cann::Function function) { return call({c, function, 0, true}); }
+
+  // "y", or "y.2" in a list, for an output counted as the function counts them; and its declaration.
+  std::string output_name(const Case& c, std::size_t flat) const;
+  static std::size_t output_declaration(const Case& c, std::size_t flat);
+
+  // The user's line for the first address that has one, or else the line that registers the function.
+  std::string locate(const std::vector<cann::CodeAddress>& addresses);
+
+  // The cost of all calls so far, in ordinary calls. Budgets use it, as time would not be repeatable.
+  std::int64_t effort() const { return effort_; }
+
+  // A call is given up quickly while searching, and only after a second when a hang is to be confirmed.
+  void set_patient(bool patient);
+
+ private:
+  struct Request {
+    Case c;
+    cann::Function function;
+    std::int64_t fill;
+    bool logging;
+
+    bool operator==(const Request&) const = default;
+  };
+
+  Answer call(Request request);
+  cann::Query to_query(const Request& request) const;
+
+  Interface op_;
+  cann::Callee& callee_;
+  std::deque<std::pair<Request, Answer>> recent_;  // a case's variants all ask about the same whole case
+  std::int64_t effort_ = 0;
+  bool patient_ = false;
+};
+
+}  // namespace npuref::shape_check

@@ -1,0 +1,104 @@
+#include "npuref/ttk/criteria.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <optional>
+
+#include "npuref/core/float_format.h"
+
+namespace npuref::verify {
+namespace {
+
+struct Limits {
+  double threshold;  // of stat_rel_err
+  double rtol;
+  double atol;
+  double cap_floor;
+};
+
+// TTK's defaults; nothing for a dtype that it compares exactly.
+std::optional<Limits> limits_of(DType dtype) {
+  switch (dtype) {
+    case DType::Float16: return Limits{0x1p-10, 0x1p-9, 0x1p-9, 0.1};
+    case DType::BFloat16: return Limits{0x1p-7, 0x1p-6, 0x1p-6, 1};
+    case DType::Float32: return Limits{0x1p-13, 0x1p-10, 0x1p-16, 0.01};
+    case DType::Float8E4M3: return Limits{0x1p-3, 0x1p-2, 0x1p-4, 1};
+    case DType::Float8E5M2: return Limits{0x1p-2, 0x1p-1, 0x1p-3, 0.1};
+    default: return std::nullopt;
+  }
+}
+
+bool same_value(double a, double b) {
+  return std::isnan(a) ? std::isnan(b) : a == b && std::signbit(a) == std::signbit(b);
+}
+
+}  // namespace
+
+void TtkTally::add(std::span<const double> golden, std::span<const double> actual) {
+  const std::optional<Limits> limits = limits_of(dtype_);
+  TtkTally part(dtype_);
+  part.count_ = std::ssize(golden);
+  for (std::size_t i = 0; i < golden.size(); ++i) {
+    const double error = std::abs(actual[i] - golden[i]);
+    if (!limits || !std::isfinite(error)) {
+      part.mismatched_ += same_value(golden[i], actual[i]) ? 0 : 1;
+      continue;
+    }
+    ++part.finite_;
+    if (error == 0) continue;
+    const double size = std::abs(golden[i]);
+    const double relative = error / (size + 1e-7);
+    part.outside_ += error > limits->atol + limits->rtol * size ? 1 : 0;
+    part.relative_sum_ += relative;
+    part.largest_relative_ = std::max(part.largest_relative_, relative);
+    if (std::pair(error, size) > std::pair(part.largest_error_, part.golden_at_largest_)) {
+      part.largest_error_ = error;
+      part.golden_at_largest_ = size;
+    }
+  }
+  merge(part);
+}
+
+void TtkTally::merge(const TtkTally& other) {
+  count_ += other.count_;
+  finite_ += other.finite_;
+  mismatched_ += other.mismatched_;
+  outside_ += other.outside_;
+  relative_sum_ += other.relative_sum_;
+  largest_relative_ = std::max(largest_relative_, other.largest_relative_);
+  if (std::pair(other.largest_error_, other.golden_at_largest_) >
+      std::pair(largest_error_, golden_at_largest_)) {
+    largest_error_ = other.largest_error_;
+    golden_at_largest_ = other.golden_at_largest_;
+  }
+}
+
+TtkVerdict TtkTally::verdict(std::string_view criterion, bool passed, std::string figures) const {
+  if (mismatched_ > 0) figures += fmt::format(", {} mismatched in NaN or infinity", mismatched_);
+  return {criterion, passed && mismatched_ == 0, std::move(figures)};
+}
+
+TtkVerdict TtkTally::exact(std::string_view criterion) const {
+  return {criterion, mismatched_ == 0, fmt::format("compared exactly: {} of {} differ", mismatched_, count_)};
+}
+
+TtkVerdict TtkTally::mixed() const {
+  const std::optional<Limits> limits = limits_of(dtype_);
+  if (!limits) return exact(kMixed);
+  const double cap = std::max(limits->cap_floor, 32 * float_format(dtype_)->ulp(golden_at_largest_));
+  return verdict(kMixed, outside_ * 100 <= count_ && largest_error_ <= cap,
+                 fmt::format("{} of {} outside tolerance (limit 1%), largest error {:.3g} (limit {:.3g})",
+                             outside_, count_, largest_error_, cap));
+}
+
+TtkVerdict TtkTally::stat_rel_err() const {
+  const std::optional<Limits> limits = limits_of(dtype_);
+  if (!limits) return exact(kStatRelErr);
+  const double mean = finite_ > 0 ? relative_sum_ / static_cast<double>(finite_) : 0;
+  return verdict(kStatRelErr, mean < limits->threshold && largest_relative_ < 10 * limits->threshold,
+                 fmt::format("MERE {:.3g} (limit {:.3g}), MARE {:.3g} (limit {:.3g})", mean,
+                             limits->threshold, largest_relative_, 10 * limits->threshold));
+}
+
+}  // namespace npuref::verify

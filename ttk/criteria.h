@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+
+#include "npuref/judge/report.h"
+
+namespace npuref::verify {
+
+inline constexpr std::string_view kMixed = "mixed";
+inline constexpr std::string_view kStatRelErr = "stat_rel_err";
+
+// The statistics behind TTK's pass criteria, over one output or a part of it. As in TTK, integers, FP4 and
+// E8M0 are compared exactly under either.
+class TtkTally {
+ public:
+  explicit TtkTally(DType dtype) : dtype_(dtype) {}
+
+  void add(std::span<const double> golden, std::span<const double> actual);
+  void merge(const TtkTally& other);
+
+  TtkVerdict mixed() const;
+  TtkVerdict stat_rel_err() const;
+
+ private:
+  TtkVerdict verdict(std::string_view criterion, bool passed, std::string figures) const;
+  TtkVerdict exact(std::string_view criterion) const;
+
+  DType dtype_;
+  std::int64_t count_ = 0;
+  std::int64_t finite_ = 0;      // pairs of finite values
+  std::int64_t mismatched_ = 0;  // in NaN or infinity; for an exact dtype, in anything
+  std::int64_t outside_ = 0;     // of `mixed`'s tolerance
+  double largest_error_ = 0;
+  double golden_at_largest_ = 0;
+  double relative_sum_ = 0;
+  double largest_relative_ = 0;
+};
+
+}  // namespace npuref::verify
