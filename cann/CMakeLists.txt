@@ -12,7 +12,7 @@ install(DIRECTORY standin host DESTINATION "${CMAKE_INSTALL_DATADIR}/npuref/cann
 npuref_library(cann
   cache.cpp compiler.cpp host_process.cpp includes.cpp kit.cpp program.cpp repository.cpp source_text.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/kit_files.cpp"
-  PUBLIC npuref::core npuref::system
+  PUBLIC npuref::core npuref::io
   PRIVATE fmt::fmt)
 
 # The host within this build, for tests and fuzzers that call shape functions in their own process. What

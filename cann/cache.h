@@ -37,7 +37,7 @@ class Cache {
 
  private:
   std::filesystem::path directory_;
-  std::optional<system::TemporaryDirectory> scratch_;
+  std::optional<io::TemporaryDirectory> scratch_;
   std::mutex mutex_;
   std::map<std::string, std::shared_future<void>> made_;
 };

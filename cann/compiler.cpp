@@ -47,13 +47,11 @@ Command flags_for(Role role) {
 }
 
 // Plain messages, since the linker's are read for the names it lacks.
-system::Completed run_tool(const Command& command) {
-  return system::run_process(command, system::kNever, {"LC_ALL=C"});
-}
+io::Completed run_tool(const Command& command) { return io::run_process(command, io::kNever, {"LC_ALL=C"}); }
 
 std::string version_of(const Command& driver) {
   try {
-    const system::Completed result = run_tool(joined(driver, {"--version"}));
+    const io::Completed result = run_tool(joined(driver, {"--version"}));
     if (!result.status.ok()) throw Error(fmt::format("{} {}", driver.at(0), result.status.describe()));
     return result.log;
   } catch (const std::exception& error) {
@@ -89,7 +87,7 @@ void Compiler::run(Command command, const Command& more) {
   command = joined(std::move(command), more);
   slots_.acquire();
   const std::shared_ptr<void> slot(nullptr, [this](void*) { slots_.release(); });
-  const system::Completed result = run_tool(command);
+  const io::Completed result = run_tool(command);
   if (result.status.ok()) return;
   throw BuildError(result.log.empty() ? fmt::format("{} {}", command[0], result.status.describe())
                                       : result.log);
@@ -100,7 +98,7 @@ fs::path Compiler::prelude(const Command& flags) {
   if (!precompile_) return kit_.standin / kPrelude;
   const Command command = compile_command(flags);
   const fs::path directory = cache_.get("prelude-" + key_of(command).text(), [&](const fs::path& draft) {
-    system::make_directories(draft);
+    io::make_directories(draft);
     fs::copy_file(kit_.standin / kPrelude, draft / kPrelude);
     run(command, {"-x", "c++-header", kit_.standin / kPrelude, "-o", (draft / kPrelude).string() + ".gch"});
   });

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "npuref/core/error.h"
 #include "npuref/cann/cache.h"
 #include "npuref/cann/includes.h"
 #include "npuref/cann/kit.h"
+#include "npuref/core/error.h"
 
 namespace npuref::cann {
 

@@ -1,8 +1,8 @@
 #include <gmock/gmock.h>
 
-#include "npuref/core/error.h"
 #include "npuref/cann/includes.h"
 #include "npuref/cann/source_text.h"
+#include "npuref/core/error.h"
 #include "npuref/io/output_file.h"
 #include "npuref/io/temporary_directory.h"
 
@@ -31,8 +31,8 @@ TEST(SourceText, SkipsCommentsAndLogMessages) {
 class Discovery : public testing::Test {
  protected:
   fs::path put(const fs::path& name, std::string_view text = "") const {
-    system::make_directories((root_ / name).parent_path());
-    system::write_file(root_ / name, text);
+    io::make_directories((root_ / name).parent_path());
+    io::write_file(root_ / name, text);
     return root_ / name;
   }
 
@@ -41,7 +41,7 @@ class Discovery : public testing::Test {
     return resolve_source(file, repository, {});
   }
 
-  system::TemporaryDirectory directory_;
+  io::TemporaryDirectory directory_;
   fs::path root_ = fs::canonical(directory_.path());
 };
 

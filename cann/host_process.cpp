@@ -13,7 +13,7 @@ namespace {
 constexpr double kPatienceSeconds = 300;
 
 // The sanitizers must stop where the host expects them to, whatever the user has set for other programs.
-system::ProcessOptions host_options() {
+io::ProcessOptions host_options() {
   return {.converse = true, .environment = {"ASAN_OPTIONS=", "UBSAN_OPTIONS="}};
 }
 
@@ -27,9 +27,9 @@ HostProcess::HostProcess(const Program& program, const Kit& kit)
 }
 
 std::string HostProcess::receive() {
-  const system::Deadline deadline = system::seconds_from_now(kPatienceSeconds);
+  const io::Deadline deadline = io::seconds_from_now(kPatienceSeconds);
   if (std::optional<std::string> line = process_.read_line(deadline)) return std::move(*line);
-  const system::ExitStatus status = process_.wait(deadline);
+  const io::ExitStatus status = process_.wait(deadline);
   throw Error(fmt::format("the program built from {} {}\n{}{}", program_.file.string(), status.describe(),
                           process_.take_log(), program_.unresolved));
 }
@@ -54,7 +54,7 @@ const std::string& HostProcess::line_of(CodeAddress address) {
                        host_options());
   }
   addr2line_->write(fmt::format("{:#x}\n", address));
-  std::string line = addr2line_->read_line(system::seconds_from_now(kPatienceSeconds)).value_or("");
+  std::string line = addr2line_->read_line(io::seconds_from_now(kPatienceSeconds)).value_or("");
   line = line.substr(0, line.rfind(" (discriminator"));
   const bool library = line.starts_with(standin_) || line.find("/include/c++/") != std::string::npos ||
                        line.find("sanitizer") != std::string::npos || line.starts_with("/usr/include/");

@@ -26,9 +26,9 @@ class HostProcess : public Callee {
 
   const Program& program_;
   std::string standin_;
-  system::Process process_;
+  io::Process process_;
   Catalog catalog_;
-  std::optional<system::Process> addr2line_;
+  std::optional<io::Process> addr2line_;
   std::map<CodeAddress, std::string> lines_;
 };
 

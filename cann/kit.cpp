@@ -17,8 +17,8 @@ fs::path unpack(Cache& cache, const std::string& folder) {
   }
   return cache.get(folder + "-" + key.text(), [&](const fs::path& directory) {
     for (const KitFile& file : files) {
-      system::make_directories((directory / file.path).parent_path());
-      system::write_file(directory / file.path, file.text);
+      io::make_directories((directory / file.path).parent_path());
+      io::write_file(directory / file.path, file.text);
     }
   });
 }

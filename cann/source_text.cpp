@@ -75,9 +75,7 @@ void add_literal(std::string_view token, Literals& literals) {
 
 }  // namespace
 
-std::string read_source(const std::filesystem::path& path) {
-  return std::string(system::map_file(path).text());
-}
+std::string read_source(const std::filesystem::path& path) { return std::string(io::map_file(path).text()); }
 
 std::vector<IncludeDirective> include_directives(std::string_view text) {
   std::vector<IncludeDirective> directives;

@@ -3,7 +3,7 @@
 
 #include "npuref/cases/drawing.h"
 
-namespace npuref::verify {
+namespace npuref::cases {
 namespace {
 
 void draw(Choices& choices, const Envelope& envelope, Call& call) {
@@ -131,7 +131,6 @@ void break_shape(Choices& choices, Call& call, std::string_view name) {
 std::vector<Breaker> breakers() {
   using C = Choices&;
   return {
-      {"update_type", [](C c, Call& call) { call.set_attribute("update_type", outside(c, 0, 1)); }},
       {"list_lengths",
        [](C c, Call& call) {
          std::vector<Tensor>& list = call.list(c.below(2));
@@ -155,9 +154,10 @@ std::vector<Breaker> breakers() {
 
 }  // namespace
 
-const Recipes& recipes::attention_update() {
-  static const Recipes kRecipes{draw, fill, edges(), breakers()};
-  return kRecipes;
-}
+namespace recipes {
 
-}  // namespace npuref::verify
+Recipes attention_update() { return {draw, fill, edges(), breakers()}; }
+
+}  // namespace recipes
+
+}  // namespace npuref::cases

@@ -1,11 +1,11 @@
 #include <algorithm>
 
+#include "npuref/cases/drawing.h"
 #include "npuref/core/float_format.h"
 #include "npuref/infer/schedule_context.h"
 #include "npuref/infer/token_types.h"
-#include "npuref/cases/drawing.h"
 
-namespace npuref::verify {
+namespace npuref::cases {
 namespace {
 
 namespace context = schedule_context;
@@ -232,7 +232,7 @@ void ensure_a_row(Choices& choices, Call& call) {
   if (call.input("token_data").shape()[1] > 0) return;
   const Tape simplest;
   Choices plain(simplest);
-  Recipe recipe = draw_recipe(operator_of(call), plain, {});
+  Recipe recipe = draw_recipe(call.op(), plain, {});
   recipe.data_seed = choices.below(16);
   call = expand(recipe);
 }
@@ -272,8 +272,6 @@ void break_token_data(Choices& choices, Call& call) {
 std::vector<Breaker> breakers() {
   using C = Choices&;
   return {
-      {"hidden_size", [](C c, Call& call) { call.set_attribute("hidden_size", not_positive(c)); }},
-      {"token_dtype", [](C c, Call& call) { call.set_attribute("token_dtype", outside(c, 0, 4)); }},
       {"context_shape",
        [](C c, Call& call) { set_shape(call, "schedule_context", other_shape(c, {context::kBytes})); }},
       {"layer_id_shape", [](C c, Call& call) { set_shape(call, "layer_id", other_shape(c, {1})); }},
@@ -290,7 +288,6 @@ std::vector<Breaker> breakers() {
          const Shape& data = call.input("token_data").shape();
          set_type(call, "token_info", DType::Int32, other_shape(c, {data[0], data[1], data[2]}));
        }},
-      {"need_schedule", [](C c, Call& call) { call.set_attribute("need_schedule", outside(c, 0, 1)); }},
       {"micro_batch_num",
        [](C c, Call& call) { set_field(call, context::kMicroBatchNum, c.pick({0U, 4U, ~0U})); }},
       {"buffer_size",
@@ -313,9 +310,10 @@ std::vector<Breaker> breakers() {
 
 }  // namespace
 
-const Recipes& recipes::attention_worker_combine() {
-  static const Recipes kRecipes{draw, fill, edges(), breakers()};
-  return kRecipes;
-}
+namespace recipes {
 
-}  // namespace npuref::verify
+Recipes attention_worker_combine() { return {draw, fill, edges(), breakers()}; }
+
+}  // namespace recipes
+
+}  // namespace npuref::cases

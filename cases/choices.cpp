@@ -7,7 +7,7 @@
 
 #include "npuref/core/error.h"
 
-namespace npuref::verify {
+namespace npuref::cases {
 
 Random::Random(std::uint64_t seed, std::string_view name, std::uint64_t index) : state_(seed) {
   for (const char c : name) state_ = next() ^ static_cast<unsigned char>(c);
@@ -42,4 +42,4 @@ std::uint32_t Choices::below(std::uint32_t bound) {
   return recorded_.emplace_back(raw % bound);
 }
 
-}  // namespace npuref::verify
+}  // namespace npuref::cases

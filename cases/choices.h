@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace npuref::verify {
+namespace npuref::cases {
 
 // SplitMix64: the same stream on every platform, which the standard distributions do not promise.
 class Random {
@@ -88,4 +88,4 @@ struct Shard {
   bool contains(std::int64_t case_number) const { return case_number % count == index; }
 };
 
-}  // namespace npuref::verify
+}  // namespace npuref::cases

@@ -4,7 +4,7 @@
 
 #include "npuref/core/convert.h"
 
-namespace npuref::verify {
+namespace npuref::cases {
 namespace {
 
 double either_sign(Random& random, double magnitude) { return random.below(2) == 0 ? magnitude : -magnitude; }
@@ -83,4 +83,4 @@ Tensor generate(const Tensor& placeholder, Pattern pattern, Random& random, Expo
                   [&](std::int64_t) { return either_sign(random, least + random.below(least)); });
 }
 
-}  // namespace npuref::verify
+}  // namespace npuref::cases

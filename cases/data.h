@@ -4,10 +4,10 @@
 #include <functional>
 #include <string_view>
 
-#include "npuref/core/tensor.h"
 #include "npuref/cases/choices.h"
+#include "npuref/core/tensor.h"
 
-namespace npuref::verify {
+namespace npuref::cases {
 
 // Kinds of data, each aimed at a kind of fault; the simplest to read come first.
 enum class Pattern {
@@ -55,4 +55,4 @@ double draw_value(Pattern pattern, Random& random, ExponentRange range);
 Tensor generate(const Tensor& placeholder, const std::function<double(std::int64_t)>& value_at);
 Tensor generate(const Tensor& placeholder, Pattern pattern, Random& random, ExponentRange range);
 
-}  // namespace npuref::verify
+}  // namespace npuref::cases

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace npuref::verify {
+namespace npuref::cases {
 namespace {
 
 std::int64_t element_budget(Size size) {
@@ -76,7 +76,11 @@ std::int64_t not_positive(Choices& choices) {
 }
 
 std::int64_t outside(Choices& choices, std::int64_t low, std::int64_t high) {
-  return choices.pick<std::int64_t>({high + 1, low - 1, high + 6, 99, high + kWrap32, kInt64Max, kInt64Min});
+  if (high == kInt64Max) return low == 1 ? not_positive(choices) : choices.pick({low - 1, kInt64Min});
+  if (low == kInt64Min) return choices.pick({high + 1, kInt64Max});
+  const std::int64_t value =
+      choices.pick<std::int64_t>({high + 1, low - 1, high + 6, 99, high + kWrap32, kInt64Max, kInt64Min});
+  return value >= low && value <= high ? high + 1 : value;
 }
 
 Shape with_other_rank(Choices& choices, Shape shape, std::size_t lowest_valid, std::size_t highest_valid) {
@@ -103,4 +107,4 @@ Shape other_shape(Choices& choices, const Shape& shape, std::size_t first_fixed_
   return with_other_rank(choices, shape, shape.size(), shape.size());
 }
 
-}  // namespace npuref::verify
+}  // namespace npuref::cases

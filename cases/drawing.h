@@ -5,7 +5,7 @@
 #include "npuref/cases/recipe.h"
 
 // What the operators' recipes share.
-namespace npuref::verify {
+namespace npuref::cases {
 
 inline constexpr std::int64_t kInt64Max = std::numeric_limits<std::int64_t>::max();
 inline constexpr std::int64_t kInt64Min = std::numeric_limits<std::int64_t>::min();
@@ -59,4 +59,4 @@ Shape with_other_dim(Choices& choices, Shape shape, std::size_t axis);
 // Another rank, or another size on one axis from `first_fixed_axis` on.
 Shape other_shape(Choices& choices, const Shape& shape, std::size_t first_fixed_axis = 0);
 
-}  // namespace npuref::verify
+}  // namespace npuref::cases

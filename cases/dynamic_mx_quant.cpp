@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "npuref/core/float_format.h"
 #include "npuref/cases/drawing.h"
+#include "npuref/core/float_format.h"
 
-namespace npuref::verify {
+namespace npuref::cases {
 namespace {
 
 DType dst_type_of(const Call& call) { return static_cast<DType>(call.integer("dst_type")); }
@@ -268,7 +268,6 @@ std::vector<Breaker> breakers() {
        [](C c, Call& call) {
          call.set_attribute("round_mode", c.pick({"ceil", "trunc", "RINT", "foo", ""}));
        }},
-      {"blocksize", [](C c, Call& call) { call.set_attribute("blocksize", not_positive(c)); }},
       {"scale_alg",
        [](C c, Call& call) {
          const DType dst = dst_type_of(call);
@@ -283,8 +282,6 @@ std::vector<Breaker> breakers() {
          call.set_attribute("max_low_bound",
                             c.one_in(2) && call.integer("scale_alg") != 1 ? 1.0F : not_a_bound(c));
        }},
-      {"x_rank",
-       [](C c, Call& call) { set_shape(call, "x", with_other_rank(c, call.input("x").shape(), 1, 7)); }},
       {"axis",
        [](C c, Call& call) {
          const std::int64_t rank = std::ssize(call.input("x").shape());
@@ -297,9 +294,10 @@ std::vector<Breaker> breakers() {
 
 }  // namespace
 
-const Recipes& recipes::dynamic_mx_quant() {
-  static const Recipes kRecipes{draw, fill, edges(), breakers()};
-  return kRecipes;
-}
+namespace recipes {
 
-}  // namespace npuref::verify
+Recipes dynamic_mx_quant() { return {draw, fill, edges(), breakers()}; }
+
+}  // namespace recipes
+
+}  // namespace npuref::cases

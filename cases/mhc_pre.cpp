@@ -2,7 +2,7 @@
 
 #include "npuref/cases/drawing.h"
 
-namespace npuref::verify {
+namespace npuref::cases {
 namespace {
 
 enum class Form { Square, NoResidual, Factorial };
@@ -169,10 +169,6 @@ void break_form(Choices& choices, Call& call) {
 std::vector<Breaker> breakers() {
   using C = Choices&;
   return {
-      {"out_flag", [](C c, Call& call) { call.set_attribute("out_flag", outside(c, 0, 1)); }},
-      {"op_impl_mode", [](C c, Call& call) { call.set_attribute("op_impl_mode", outside(c, 0, 1)); }},
-      {"x_rank",
-       [](C c, Call& call) { set_shape(call, "x", with_other_rank(c, call.input("x").shape(), 3, 4)); }},
       {"x_empty",
        [](C c, Call& call) {
          Shape shape = call.input("x").shape();
@@ -217,9 +213,10 @@ std::optional<Rival> coarser(const Call& call) {
 
 }  // namespace
 
-const Recipes& recipes::mhc_pre() {
-  static const Recipes kRecipes{draw, fill, edges(), breakers(), is_guessed, coarser};
-  return kRecipes;
-}
+namespace recipes {
 
-}  // namespace npuref::verify
+Recipes mhc_pre() { return {draw, fill, edges(), breakers(), is_guessed, coarser}; }
+
+}  // namespace recipes
+
+}  // namespace npuref::cases

@@ -4,7 +4,7 @@
 
 #include "npuref/cases/drawing.h"
 
-namespace npuref::verify {
+namespace npuref::cases {
 namespace {
 
 using Lengths = std::vector<std::int64_t>;
@@ -180,27 +180,14 @@ std::vector<Breaker> breakers() {
        [](C c, Call& call) {
          call.set_attribute("layoutOptional", c.pick({"BSH", "SBH", "BSND", "BNSD", "tnd", ""}));
        }},
-      {"block_size", [](C c, Call& call) { call.set_attribute("compressBlockSize", not_positive(c)); }},
-      {"stride", [](C c, Call& call) { call.set_attribute("compressStride", not_positive(c)); }},
-      {"length_type", [](C c, Call& call) { call.set_attribute("actSeqLenType", outside(c, 0, 1)); }},
       {"weight_dtype",
        [](C, Call& call) {
          const Tensor weight = call.input("weight");
          set_type(call, "weight", weight.dtype() == DType::Float16 ? DType::BFloat16 : DType::Float16,
                   weight.shape());
        }},
-      {"input_rank",
-       [](C c, Call& call) {
-         set_shape(call, "input", with_other_rank(c, call.input("input").shape(), 3, 3));
-       }},
       {"weight_shape",
        [](C c, Call& call) { set_shape(call, "weight", other_shape(c, call.input("weight").shape())); }},
-      {"lengths_rank",
-       [](C c, Call& call) {
-         const Tensor total = Tensor::of(DType::Int64, Lengths{call.input("input").shape()[0]});
-         call.set_input("actSeqLenOptional",
-                        total.reinterpreted(DType::Int64, with_other_rank(c, {1}, 1, 1)));
-       }},
       {"length_negative",
        [](C c, Call& call) {
          const std::int64_t deficit = c.pick({1, 32});
@@ -212,9 +199,10 @@ std::vector<Breaker> breakers() {
 
 }  // namespace
 
-const Recipes& recipes::nsa_compress() {
-  static const Recipes kRecipes{draw, fill, edges(), breakers()};
-  return kRecipes;
-}
+namespace recipes {
 
-}  // namespace npuref::verify
+Recipes nsa_compress() { return {draw, fill, edges(), breakers()}; }
+
+}  // namespace recipes
+
+}  // namespace npuref::cases

@@ -4,8 +4,9 @@
 #include <stdexcept>
 
 #include "npuref/cases/drawing.h"
+#include "npuref/core/error.h"
 
-namespace npuref::verify {
+namespace npuref::cases {
 namespace {
 
 struct Operand {
@@ -50,6 +51,7 @@ void give_unlisted_dtype(Choices& choices, Call& call) {
 void give_negative_dim(Choices& choices, Call& call) {
   Tensor& tensor = *pick_operand(choices, call).tensor;
   Shape shape = tensor.shape();
+  if (shape.empty()) shape = {1};
   const std::size_t axis = choices.below(shape.size());
   shape[axis] = choices.pick<std::int64_t>({shape.size() > 1 ? kUnknownRankDim : -3, -5, kInt64Min});
   tensor = Tensor::placeholder(tensor.dtype(), shape);
@@ -61,9 +63,34 @@ void give_overflowing_size(Choices& choices, Call& call) {
   tensor = Tensor::placeholder(tensor.dtype(), Shape(rank, choices.pick({kWrap32, kInt64Max})));
 }
 
-constexpr std::array kSharedBreakers = {
-    Breaker{"required", drop_required}, Breaker{"dtype", give_unlisted_dtype},
-    Breaker{"dims", give_negative_dim}, Breaker{"size", give_overflowing_size}};
+void leave_interval(Choices& choices, Call& call, const Interval& interval) {
+  const auto& [of, operand, low, high] = interval;
+  if (of == Interval::kAttribute) {
+    call.set_attribute(operand, outside(choices, low, high));
+    return;
+  }
+  std::vector<Tensor>& given = call.list(operand);
+  if (given.empty())
+    given.push_back(Tensor::placeholder(
+        call.signature().inputs[*call.signature().find_input(operand)].dtypes.front(), {}));
+  Tensor& tensor = given[choices.below(given.size())];
+  const Shape shape = with_other_rank(choices, tensor.shape(), low, high);
+  const bool keeps_values = tensor.has_data() && element_count(shape) == tensor.size();
+  tensor =
+      keeps_values ? tensor.reinterpreted(tensor.dtype(), shape) : Tensor::placeholder(tensor.dtype(), shape);
+}
+
+const Breaker* find_breaker(const Operator& op, std::string_view rule) {
+  static const std::vector<Breaker> kShared = {{"required", drop_required},
+                                               {"dtype", give_unlisted_dtype},
+                                               {"dims", give_negative_dim},
+                                               {"size", give_overflowing_size}};
+  for (const std::vector<Breaker>* breakers : {&kShared, &op.cases->breakers}) {
+    const auto found = std::ranges::find(*breakers, rule, &Breaker::rule);
+    if (found != breakers->end()) return &*found;
+  }
+  return nullptr;
+}
 
 Tensor hide_tensor(Choices& choices, const Tensor& tensor) {
   enum Hidden { kNothing, kSomeDims, kValues, kRank, kAllDims };
@@ -78,34 +105,36 @@ Tensor hide_tensor(Choices& choices, const Tensor& tensor) {
 
 }  // namespace
 
-const Recipes& recipes_of(const Operator& op) {
-  static const std::pair<std::string_view, const Recipes&> kTable[] = {
-      {"NsaCompress", recipes::nsa_compress()},
-      {"AttentionWorkerCombine", recipes::attention_worker_combine()},
-      {"DynamicMxQuant", recipes::dynamic_mx_quant()},
-      {"AttentionUpdate", recipes::attention_update()},
-      {"MhcPre", recipes::mhc_pre()},
-  };
-  for (const auto& [name, recipes] : kTable) {
-    if (name == op.name()) return recipes;
-  }
-  throw std::logic_error(std::string(op.name()) + " has no recipes");
-}
-
 Recipe draw_recipe(const Operator& op, Choices& choices, const Envelope& envelope) {
-  Recipe recipe{Call(op.signature())};
+  Recipe recipe{Call(op)};
   recipe.call.set_soc(envelope.soc);
   // Data first: its choices then keep their place on the tape while the shapes shrink.
   recipe.pattern = static_cast<Pattern>(choices.below(kPatternNames.size()));
   recipe.data_seed = choices.below(1 << 24);
-  recipes_of(op).draw(choices, envelope, recipe.call);
+  op.cases->draw(choices, envelope, recipe.call);
   return recipe;
+}
+
+void fill_placeholders(Pattern pattern, Random& random, Call& call) {
+  for (std::size_t position = 0; position < call.signature().inputs.size(); ++position) {
+    for (Tensor& tensor : call.list(position)) {
+      if (tensor.has_data()) continue;
+      if (!is_floating(tensor.dtype())) {
+        throw Error(call.op().name() + ": " + call.signature().inputs[position].name + " is " +
+                    type_string(tensor) +
+                    "; only the operator's own draw or fill can know which integers are valid");
+      }
+      const ExponentRange range = full_range(tensor.dtype());
+      tensor = generate(tensor, pattern, random, {std::max(range.low, -40), std::min(range.high, 40)});
+    }
+  }
 }
 
 Call expand(const Recipe& recipe) {
   Call call = recipe.call;
   Random random(recipe.data_seed);
-  recipes_of(operator_of(call)).fill(recipe.pattern, random, call);
+  const auto& fill = call.op().cases->fill;
+  fill ? fill(recipe.pattern, random, call) : fill_placeholders(recipe.pattern, random, call);
   return call;
 }
 
@@ -117,23 +146,30 @@ Call hide(Choices& choices, const Call& call) {
   return hidden;
 }
 
+std::vector<Rule> breakable_rules(const Operator& op) {
+  std::vector<Rule> rules = all_rules(op);
+  std::erase_if(rules,
+                [&](const Rule& rule) { return !rule.interval && find_breaker(op, rule.label) == nullptr; });
+  return rules;
+}
+
 Call break_rule(Choices& choices, const Call& call, std::string_view rule) {
-  for (const std::span<const Breaker> breakers :
-       {std::span<const Breaker>(kSharedBreakers), std::span(recipes_of(operator_of(call)).breakers)}) {
-    for (const Breaker& breaker : breakers) {
-      if (breaker.rule != rule) continue;
-      Call broken = call;
-      breaker.apply(choices, broken);
-      return broken;
-    }
+  Call broken = call;
+  if (const Breaker* breaker = find_breaker(call.op(), rule)) {
+    breaker->apply(choices, broken);
+    return broken;
   }
-  throw std::logic_error(std::string(call.signature().name) + " has no breaker for the rule " +
-                         std::string(rule));
+  for (const Rule& declared : all_rules(call.op())) {
+    if (declared.label != rule || !declared.interval) continue;
+    leave_interval(choices, broken, *declared.interval);
+    return broken;
+  }
+  throw std::logic_error(call.op().name() + " has no breaker for the rule " + std::string(rule));
 }
 
 std::vector<std::string_view> edges_of(const Recipe& recipe) {
   std::vector<std::string_view> names;
-  for (const EdgeClass& edge : recipes_of(operator_of(recipe.call)).edges) {
+  for (const EdgeClass& edge : recipe.call.op().cases->edges) {
     if (edge.contains(recipe)) names.push_back(edge.name);
   }
   names.push_back(kPatternNames[static_cast<std::size_t>(recipe.pattern)]);
@@ -142,9 +178,9 @@ std::vector<std::string_view> edges_of(const Recipe& recipe) {
 
 std::vector<std::string_view> all_edges(const Operator& op) {
   std::vector<std::string_view> names;
-  for (const EdgeClass& edge : recipes_of(op).edges) names.push_back(edge.name);
+  for (const EdgeClass& edge : op.cases->edges) names.push_back(edge.name);
   names.insert(names.end(), kPatternNames.begin(), kPatternNames.end());
   return names;
 }
 
-}  // namespace npuref::verify
+}  // namespace npuref::cases

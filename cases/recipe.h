@@ -1,14 +1,16 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
-#include "npuref/runtime/operators.h"
 #include "npuref/cases/choices.h"
 #include "npuref/cases/data.h"
+#include "npuref/infer/inference.h"
 
-namespace npuref::verify {
+namespace npuref::cases {
 
 enum class Size {
   Tiny,          // hundreds of elements: thousands of cases a second
@@ -32,14 +34,14 @@ struct Recipe {
 
 // A corner that generators must reach. It is recognised from the case itself, not claimed by the generator.
 struct EdgeClass {
-  std::string_view name;
-  bool (*contains)(const Recipe&);
+  std::string name;
+  std::function<bool(const Recipe&)> contains;
 };
 
 // Turns a valid call into one that breaks `rule`, and no rule that is checked before it.
 struct Breaker {
-  std::string_view rule;
-  void (*apply)(Choices&, Call&);
+  std::string rule;
+  std::function<void(Choices&, Call&)> apply;
 };
 
 // A call whose reference computes in less precision than was asked for.
@@ -50,19 +52,22 @@ struct Rival {
 
 // How to make cases for one operator.
 struct Recipes {
-  void (*draw)(Choices&, const Envelope&, Call&);  // shapes, dtypes and attributes
-  void (*fill)(Pattern, Random&, Call&);           // data, such that a correct float32 device can pass
+  std::function<void(Choices&, const Envelope&, Call&)> draw;  // shapes, dtypes and attributes
+  // Data, such that a correct float32 device can pass. By default, fill_placeholders().
+  std::function<void(Pattern, Random&, Call&)> fill;
   std::vector<EdgeClass> edges;
-  std::vector<Breaker> breakers;
+  std::vector<Breaker> breakers;  // for the rules that are not intervals
   // Whether inference is by its rules free to guess this output, once `whole` has been reduced to `hidden`.
   bool (*is_guessed)(const Call& whole, const Call& hidden, std::size_t output) = nullptr;
   // A precision that this call's bounds are too wide to rule out element by element, if there is one.
   std::optional<Rival> (*coarser)(const Call&) = nullptr;
 };
 
-const Recipes& recipes_of(const Operator& op);
-
 Recipe draw_recipe(const Operator& op, Choices& choices, const Envelope& envelope);
+
+// Gives each input that has no data yet values of the pattern, small enough that float32 sums of their
+// products stay finite.
+void fill_placeholders(Pattern pattern, Random& random, Call& call);
 
 // The call with all its data, ready to run. The same bytes on every platform.
 Call expand(const Recipe& recipe);
@@ -70,20 +75,14 @@ Call expand(const Recipe& recipe);
 // The call as a graph compiler may see it: some dims, ranks or values unknown.
 Call hide(Choices& choices, const Call& call);
 
-// Breaks the labelled rule, one of all_rules(), in a valid call. A run-time rule needs an expanded call.
+// Those of all_rules() that break_rule() can break.
+std::vector<Rule> breakable_rules(const Operator& op);
+
+// Breaks the labelled rule, one of those, in a valid call. A run-time rule needs an expanded call.
 Call break_rule(Choices& choices, const Call& call, std::string_view rule);
 
 // The edge classes, shared and the operator's own, that the recipe is in.
 std::vector<std::string_view> edges_of(const Recipe& recipe);
 std::vector<std::string_view> all_edges(const Operator& op);
 
-namespace recipes {
-
-const Recipes& attention_update();
-const Recipes& attention_worker_combine();
-const Recipes& dynamic_mx_quant();
-const Recipes& mhc_pre();
-const Recipes& nsa_compress();
-
-}  // namespace recipes
-}  // namespace npuref::verify
+}  // namespace npuref::cases

@@ -7,10 +7,8 @@
 
 #include "npuref/cases/tapes.h"
 
-namespace npuref::properties {
+namespace npuref::cases {
 namespace {
-
-using verify::Tape;
 
 // A tape reads as zeros past its end.
 Tape trimmed(Tape tape) {
@@ -73,9 +71,9 @@ rc::Seq<Step> simpler_steps(const Step& from) {
 
 }  // namespace
 
-rc::Gen<Tape> tapes(const std::function<void(verify::Choices&)>& draw) {
+rc::Gen<Tape> tapes(const std::function<void(Choices&)>& draw) {
   return [draw](rc::Random random, int /*size*/) {
-    verify::Choices choices{verify::Random(random.next())};
+    Choices choices{Random(random.next())};
     draw(choices);
     return rc::shrinkable::map(rc::shrinkable::shrinkRecur(Step{trimmed(choices.recorded())}, &simpler_steps),
                                [](Step&& step) { return std::move(step.tape); });
@@ -88,7 +86,7 @@ Tape shrink(const Tape& failing, const Fails& fails, int most_tries) {
   std::set<Tape> tried;
   const auto still_fails = [&](const Step& step) {
     if (std::ssize(tried) >= most_tries || !tried.insert(step.tape).second) return false;
-    verify::Choices choices(step.tape);
+    Choices choices(step.tape);
     if (!fails(choices)) return false;
     Tape made = trimmed(choices.recorded());
     if (!is_simpler(made, best)) return false;
@@ -100,4 +98,4 @@ Tape shrink(const Tape& failing, const Fails& fails, int most_tries) {
   return best;
 }
 
-}  // namespace npuref::properties
+}  // namespace npuref::cases

@@ -4,12 +4,12 @@
 
 #include "npuref/cases/choices.h"
 
-namespace npuref::properties {
+namespace npuref::cases {
 
 // Builds a case from `choices` and says whether it shows the failure in question.
-using Fails = std::function<bool(verify::Choices& choices)>;
+using Fails = std::function<bool(Choices& choices)>;
 
 // The simplest tape that RapidCheck's search reaches from a failing one, in at most `most_tries` calls.
-verify::Tape shrink(const verify::Tape& failing, const Fails& fails, int most_tries = 5000);
+Tape shrink(const Tape& failing, const Fails& fails, int most_tries = 5000);
 
-}  // namespace npuref::properties
+}  // namespace npuref::cases

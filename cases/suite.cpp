@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <optional>
 
-namespace npuref::verify {
+namespace npuref::cases {
 namespace {
 
 constexpr std::int64_t kPickedCases = 256;
@@ -61,4 +61,4 @@ SuiteCase Suite::next() {
   return *std::move(best);
 }
 
-}  // namespace npuref::verify
+}  // namespace npuref::cases

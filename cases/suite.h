@@ -4,7 +4,7 @@
 
 #include "npuref/cases/recipe.h"
 
-namespace npuref::verify {
+namespace npuref::cases {
 
 struct SuiteCase {
   std::int64_t number;
@@ -35,4 +35,4 @@ class Suite {
   std::vector<int> pair_hits_;
 };
 
-}  // namespace npuref::verify
+}  // namespace npuref::cases

@@ -1,10 +1,11 @@
 #include "npuref/cases/suite.h"
+#include "npuref/runtime/operators.h"
 
 #include <gtest/gtest.h>
 
 #include <set>
 
-namespace npuref::verify {
+namespace npuref::cases {
 namespace {
 
 using Edges = std::set<std::string_view>;
@@ -15,7 +16,7 @@ void add_edges(Edges& edges, const Recipe& recipe) {
 
 TEST(Suite, First200CasesCoverEveryEdgeClassOfTheChip) {
   for (const Operator& op : operators()) {
-    std::vector<Soc> chips = op.signature().chips;
+    std::vector<Soc> chips = op.signature.chips;
     chips.push_back(Soc::Any);
     for (const Soc soc : chips) {
       Edges reachable;
@@ -49,4 +50,4 @@ TEST(Suite, ACasesTapeBuildsItAgain) {
 TEST(Random, IsSplitMix64) { EXPECT_EQ(Random(0).next(), 0xE220A8397B1DCDAF); }
 
 }  // namespace
-}  // namespace npuref::verify
+}  // namespace npuref::cases

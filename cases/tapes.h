@@ -6,10 +6,10 @@
 
 #include "npuref/cases/choices.h"
 
-namespace npuref::properties {
+namespace npuref::cases {
 
-// A RapidCheck generator of the choices that `draw` makes. Replay one through verify::Choices to get the
+// A RapidCheck generator of the choices that `draw` makes. Replay one through Choices to get the
 // case.
-rc::Gen<verify::Tape> tapes(const std::function<void(verify::Choices&)>& draw);
+rc::Gen<Tape> tapes(const std::function<void(Choices&)>& draw);
 
-}  // namespace npuref::properties
+}  // namespace npuref::cases

@@ -18,7 +18,6 @@ npuref_compile_options(npuref)
 target_compile_definitions(npuref PRIVATE NPUREF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(npuref PRIVATE
   npuref::io
-  npuref::port
   npuref::properties
   npuref::report
   npuref::shape_check

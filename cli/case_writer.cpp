@@ -11,9 +11,9 @@
 namespace npuref::cli {
 
 CaseWriter::CaseWriter(const GenArguments& arguments) : directory_(arguments.directory) {
-  system::make_directories(directory_);
+  io::make_directories(directory_);
   if (!arguments.ttk) return;
-  const verify::Shard shard = selected_shard(arguments.selection);
+  const cases::Shard shard = selected_shard(arguments.selection);
   csv_path_ =
       directory_ / (shard.count == 1 ? "npuref_cases.csv" : fmt::format("npuref_cases_{}.csv", shard.index));
   std::error_code no_such_file;

@@ -23,7 +23,7 @@ class CaseWriter {
  private:
   std::filesystem::path directory_;
   std::filesystem::path csv_path_;
-  std::optional<system::OutputFile> csv_;
+  std::optional<io::OutputFile> csv_;
   std::set<std::string_view> not_replayable_;
 };
 

@@ -19,7 +19,7 @@ verify::Report check_ourselves(const CheckArguments& arguments) {
       .seed = selection.seed, .shard = selected_shard(selection), .progress = show_progress};
   options.cases = selection.cases.value_or(options.cases);
   if (!selection.soc.empty()) options.soc = parse_soc(selection.soc);
-  if (!arguments.replay.empty()) options.replay = verify::parse_tape(arguments.replay);
+  if (!arguments.replay.empty()) options.replay = cases::parse_tape(arguments.replay);
   const std::vector<const Operator*> selected = selected_operators(selection);
   if (options.replay && selected.size() != 1)
     throw Error("--replay needs the one operator that the case is of");

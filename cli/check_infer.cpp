@@ -4,8 +4,8 @@
 
 #include "npuref/cli/selection.h"
 #include "npuref/cli/terminal.h"
-#include "npuref/report/render.h"
 #include "npuref/properties/shapes/check.h"
+#include "npuref/report/render.h"
 
 namespace npuref::cli {
 

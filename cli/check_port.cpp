@@ -50,7 +50,7 @@ verify::Report check_port(const CheckArguments& arguments) {
   for (const Operator* op : selected) {
     options.soc = selected_chip(selection, *op);
     if (!serves_parent) options.command = same_check(arguments, *op);
-    show(report::to_text(report.results.emplace_back(properties::check_port(op->name(), port, options))));
+    show(report::to_text(report.results.emplace_back(properties::check_port(*op, port, options))));
   }
   show(report::tally(report));
   return report;

@@ -5,10 +5,10 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "npuref/io/text.h"
 #include "npuref/io/output_file.h"
 #include "npuref/io/process.h"
 #include "npuref/io/temporary_directory.h"
+#include "npuref/io/text.h"
 
 namespace npuref {
 namespace {
@@ -25,7 +25,7 @@ class CommandLine : public testing::Test {
   static std::string npuref(int status, std::string_view arguments) {
     std::vector<std::string> words = {NPUREF_PROGRAM};
     for (const std::string_view word : io::split(arguments, ' ')) words.emplace_back(word);
-    const system::Completed completed = system::run_process(words);
+    const io::Completed completed = io::run_process(words);
     EXPECT_EQ(completed.status.signal, 0) << arguments << "\n" << completed.log;
     EXPECT_EQ(completed.status.code, status) << arguments << "\n" << completed.log;
     return completed.log;
@@ -40,7 +40,7 @@ class CommandLine : public testing::Test {
   static nlohmann::json json(const fs::path& path) { return nlohmann::json::parse(contents(path)); }
 
  private:
-  system::TemporaryDirectory directory_;
+  io::TemporaryDirectory directory_;
 };
 
 TEST_F(CommandLine, DescribesOperators) {
@@ -70,8 +70,8 @@ TEST_F(CommandLine, FindsSavesAndReplaysAPortsFault) {
 TEST_F(CommandLine, BadInputExits2AndLeavesTheOutputAlone) {
   npuref(0, "gen MhcPre --cases 1 -o .");
   const std::string whole = contents("mhc_pre_00000.safetensors");
-  system::write_file("cut.safetensors", whole.substr(0, whole.size() - 1));
-  system::write_file("out", "kept");
+  io::write_file("cut.safetensors", whole.substr(0, whole.size() - 1));
+  io::write_file("out", "kept");
   for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{
            {"mhc_pre_00000.safetensors bias=f32[1]:0", "bias has shape [1]"},
            {"DynamicMxQuant x=int32[1]:0", "x is int32"},
@@ -101,7 +101,7 @@ TEST_F(CommandLine, GeneratesRunsAndCompares) {
   npuref(0, "compare cases got --json out.json");
   EXPECT_EQ(json("out.json")["results"].size(), 4U);
 
-  system::write_file("got/attention_update_00000.safetensors", "junk");
+  io::write_file("got/attention_update_00000.safetensors", "junk");
   npuref(2, "compare cases got");
   fs::remove("got/dynamic_mx_quant_00001.safetensors");
   EXPECT_THAT(npuref(1, "compare cases got"), HasSubstr("y is missing"));

@@ -7,11 +7,12 @@
 #include "npuref/core/error.h"
 #include "npuref/io/arguments.h"
 #include "npuref/io/case_file.h"
+#include "npuref/judge/compare.h"
 #include "npuref/report/render.h"
+#include "npuref/runtime/operators.h"
 #include "npuref/runtime/run.h"
 #include "npuref/ttk/case_name.h"
 #include "npuref/ttk/dump.h"
-#include "npuref/judge/compare.h"
 
 namespace npuref::cli {
 namespace {
@@ -71,7 +72,7 @@ std::vector<verify::Result> compare_dumps(const std::string& name, const io::Cas
 std::vector<verify::Result> compare_case(const fs::path& path, const CompareArguments& arguments,
                                          const std::optional<ttk::DumpDirectory>& dumps,
                                          verify::CompareOptions options) {
-  io::CaseFile file = io::read_case(path, signature_of);
+  io::CaseFile file = io::read_case(path, get_operator);
   if (!arguments.soc.empty()) file.call.set_soc(parse_soc(arguments.soc));
   options.replay = replay_command(path, arguments);
   const std::string name = path.stem();

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "npuref/cases/suite.h"
 #include "npuref/cli/case_writer.h"
 #include "npuref/cli/selection.h"
 #include "npuref/cli/terminal.h"
-#include "npuref/cases/suite.h"
 
 namespace npuref::cli {
 
@@ -12,21 +12,21 @@ int gen_command(const GenArguments& arguments) {
   if (!arguments.csv.empty()) return gen_csv_command(arguments);
   const Selection& selection = arguments.selection;
   const std::vector<const Operator*> selected = selected_operators(selection);
-  const verify::Shard shard = selected_shard(selection);
+  const cases::Shard shard = selected_shard(selection);
   const std::int64_t cases = selection.cases.value_or(200);
   CaseWriter writer(arguments);
 
   for (const Operator* op : selected) {
     const Soc soc = selected_chip(selection, *op);
-    verify::Suite suite(*op, soc, selection.seed, arguments.large);
+    cases::Suite suite(*op, soc, selection.seed, arguments.large);
     std::int64_t written = 0;
     for (std::int64_t number = 0; number < cases; ++number) {
-      const verify::SuiteCase next = suite.next();
+      const cases::SuiteCase next = suite.next();
       if (!shard.contains(number)) continue;
       show_progress(op->name(), number, cases);
-      writer.write(next.name, verify::expand(next.recipe),
+      writer.write(next.name, cases::expand(next.recipe),
                    {{"seed", std::to_string(selection.seed)},
-                    {"edges", fmt::to_string(fmt::join(verify::edges_of(next.recipe), "; "))}});
+                    {"edges", fmt::to_string(fmt::join(cases::edges_of(next.recipe), "; "))}});
       ++written;
     }
     print(fmt::format("{}: {} cases for {}, seed {}, in {}\n", op->name(), written, to_string(soc),

@@ -88,7 +88,7 @@ class RowConverter {
 
   const GenArguments& arguments_;
   std::vector<const Operator*> selected_;
-  verify::Shard shard_;
+  cases::Shard shard_;
   std::optional<Soc> soc_;
   CaseWriter writer_;
   std::map<std::string, std::int64_t> lines_;  // by file name

@@ -4,31 +4,30 @@
 
 #include "npuref/cli/selection.h"
 #include "npuref/cli/terminal.h"
-#include "npuref/runtime/run.h"
 #include "npuref/io/output_file.h"
+#include "npuref/runtime/run.h"
 
 namespace npuref::cli {
 
 int infer_command(const InferArguments& arguments) {
   const Call call = call_from(arguments.words, arguments.soc);
-  const OperatorRules& rules = operator_of(call).rules;
   nlohmann::ordered_json json;
   std::string text;
   for (std::size_t i = 0; const OutputType& type : infer(call)) {
-    const std::string name(rules.signature.outputs[i++].name);
+    const std::string name(call.signature().outputs[i++].name);
     json["outputs"][name] = {
         {"shape", type.shape}, {"dtype", to_string(type.dtype)}, {"produced", type.produced}};
     text += fmt::format("{}={}{}\n", name, type_string(type.dtype, type.shape),
                         type.produced ? "" : "  (not produced)");
   }
-  json["device_limits"] = device_limits(rules, call, call.soc());
-  for (const Soc chip : call.soc() == Soc::Any ? rules.signature.chips : std::vector{call.soc()}) {
-    const std::vector<std::string> broken = device_limits(rules, call, chip);
+  json["device_limits"] = device_limits(call, call.soc());
+  for (const Soc chip : call.soc() == Soc::Any ? call.signature().chips : std::vector{call.soc()}) {
+    const std::vector<std::string> broken = device_limits(call, chip);
     json["device_limits_by_soc"][std::string(to_string(chip))] = broken;
     for (const std::string& limit : broken) text += fmt::format("device limit on {}\n", limit);
   }
   print(text);
-  if (!arguments.json.empty()) system::write_file(arguments.json, json.dump(2) + "\n");
+  if (!arguments.json.empty()) io::write_file(arguments.json, json.dump(2) + "\n");
   return 0;
 }
 

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "npuref/cli/terminal.h"
+#include "npuref/infer/inference.h"
 #include "npuref/runtime/operators.h"
 
 namespace npuref::cli {
@@ -20,7 +21,7 @@ std::string row(std::string_view name, const std::string& text) {
 }
 
 std::string describe(const Operator& op) {
-  const Signature& signature = op.signature();
+  const Signature& signature = op.signature;
   std::string text = fmt::format("{}: {}\nChips: {}\n\nInputs\n", signature.name, signature.summary,
                                  names_of(signature.chips, ", "));
   for (const InputSpec& input : signature.inputs) {
@@ -40,7 +41,7 @@ std::string describe(const Operator& op) {
     text += row(output.name, fmt::format("{}{}", output.type, output.cpu_only ? "; CPU only" : ""));
   }
   text += "Rules\n";
-  for (const Rule& rule : all_rules(op.rules)) {
+  for (const Rule& rule : all_rules(op)) {
     text += row(rule.label,
                 fmt::format("{}{}", rule.statement, rule.at_run_time ? " (checked when running)" : ""));
   }
@@ -55,7 +56,7 @@ int ops_command(const std::string& op) {
     return 0;
   }
   for (const Operator& each : operators())
-    print(fmt::format("{:<24}{}\n", each.name(), each.signature().summary));
+    print(fmt::format("{:<24}{}\n", each.name(), each.signature.summary));
   return 0;
 }
 

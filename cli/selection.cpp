@@ -7,34 +7,32 @@
 #include "npuref/io/arguments.h"
 #include "npuref/io/case_file.h"
 #include "npuref/io/text.h"
+#include "npuref/runtime/operators.h"
 
 namespace npuref::cli {
 
 std::vector<const Operator*> selected_operators(const Selection& selection) {
   const Soc soc = selection.soc.empty() ? Soc::Any : parse_soc(selection.soc);
-  const auto runs_there = [soc](const Operator& op) {
-    return soc == Soc::Any || std::ranges::count(op.signature().chips, soc) > 0;
-  };
   std::vector<const Operator*> selected;
   for (const std::string& name : selection.operators) {
     const Operator& op = get_operator(name);
-    if (!runs_there(op)) {
+    if (!op.signature.runs_on(soc)) {
       throw Error(fmt::format("{} has no kernel for {}; use --soc {} or --soc any", op.name(), to_string(soc),
-                              to_string(op.signature().chips.front())));
+                              to_string(op.signature.default_chip())));
     }
     if (std::ranges::count(selected, &op) == 0) selected.push_back(&op);
   }
   for (const Operator& op : operators()) {
-    if (selection.operators.empty() && runs_there(op)) selected.push_back(&op);
+    if (selection.operators.empty() && op.signature.runs_on(soc)) selected.push_back(&op);
   }
   return selected;
 }
 
 Soc selected_chip(const Selection& selection, const Operator& op) {
-  return selection.soc.empty() ? op.signature().chips.front() : parse_soc(selection.soc);
+  return selection.soc.empty() ? op.signature.default_chip() : parse_soc(selection.soc);
 }
 
-verify::Shard selected_shard(const Selection& selection) {
+cases::Shard selected_shard(const Selection& selection) {
   if (selection.shard.empty()) return {};
   const std::vector<std::string_view> parts = io::split(selection.shard, '/');
   const auto part = [&](std::size_t i) {
@@ -52,8 +50,8 @@ Call call_from(std::span<const std::string> words, const std::string& soc) {
   const std::string& first = words.front();
   const bool is_path =
       first.find_first_of("./") != std::string::npos || std::filesystem::is_regular_file(first);
-  Call call = is_path && find_operator(first) == nullptr ? io::read_case(first, signature_of).call
-                                                         : Call(signature_of(first));
+  Call call = is_path && find_operator(first) == nullptr ? io::read_case(first, get_operator).call
+                                                         : Call(get_operator(first));
   io::apply_arguments(call, words.subspan(1));
   if (!soc.empty()) call.set_soc(parse_soc(soc));
   return call;

@@ -8,8 +8,8 @@
 #include <mutex>
 
 #include "npuref/core/error.h"
-#include "npuref/report/render.h"
 #include "npuref/io/output_file.h"
+#include "npuref/report/render.h"
 
 namespace npuref::cli {
 namespace {
@@ -43,14 +43,14 @@ void print(std::string_view text) {
 void check_writable(const ReportFiles& files) {
   for (const std::string& path : {files.json, files.junit, files.html}) {
     // Opening a pipe only to close it again would end its reader.
-    if (!path.empty() && !std::filesystem::is_fifo(path)) const system::OutputFile never_committed(path);
+    if (!path.empty() && !std::filesystem::is_fifo(path)) const io::OutputFile never_committed(path);
   }
 }
 
 int finish(const verify::Report& report, const ReportFiles& files) {
-  if (!files.json.empty()) system::write_file(files.json, report::to_json(report));
-  if (!files.junit.empty()) system::write_file(files.junit, report::to_junit(report));
-  if (!files.html.empty()) system::write_file(files.html, report::to_html(report));
+  if (!files.json.empty()) io::write_file(files.json, report::to_json(report));
+  if (!files.junit.empty()) io::write_file(files.junit, report::to_junit(report));
+  if (!files.html.empty()) io::write_file(files.html, report::to_html(report));
   return report.exit_status();
 }
 

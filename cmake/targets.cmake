@@ -2,6 +2,26 @@
 set(NPUREF_INCLUDE_DIR "${PROJECT_BINARY_DIR}/include")
 file(MAKE_DIRECTORY "${NPUREF_INCLUDE_DIR}/npuref")
 
+# The built-in operators, in snake case, as the registry lists them.
+set(npuref_registry "${PROJECT_SOURCE_DIR}/runtime/operators.cpp")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${npuref_registry}")
+file(READ "${npuref_registry}" npuref_registry)
+string(REGEX MATCHALL "OPERATOR\\([a-z0-9_]+," NPUREF_OPERATORS "${npuref_registry}")
+list(TRANSFORM NPUREF_OPERATORS REPLACE "OPERATOR\\((.*)," "\\1")
+
+# Sets `result` to the operators' files that exist in these folders.
+function(npuref_operator_sources result)
+  set(sources "")
+  foreach(folder IN LISTS ARGN)
+    foreach(op IN LISTS NPUREF_OPERATORS)
+      if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/${op}.cpp")
+        list(APPEND sources ${folder}/${op}.cpp)
+      endif()
+    endforeach()
+  endforeach()
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
 function(npuref_compile_options target)
   cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR BASE_DIRECTORY "${PROJECT_SOURCE_DIR}" OUTPUT_VARIABLE folder)
   string(REGEX REPLACE "/.*" "" folder "${folder}")
@@ -38,9 +58,9 @@ function(npuref_library name)
   # Users of the installed libraries need none of these header-only ones.
   list(TRANSFORM arg_PRIVATE REPLACE "^(CLI11|Eigen3|nlohmann_json)::.*" "$<BUILD_INTERFACE:\\0>")
   target_link_libraries(npuref_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
-  if(name MATCHES "^(core|infer|kernels|reference|runtime)$")
+  if(name MATCHES "^(core|infer|kernels|reference|cases|runtime)$")
     npuref_export(npuref_${name} runtime)
-  elseif(name MATCHES "^(cann|cann_host|io|properties|report|shape_check|shape_fuzz|system|verify)$")
+  elseif(name MATCHES "^(cann|cann_host|io|judge|properties|report|shape_check|shape_fuzz|shrink|ttk_formats)$")
     npuref_export(npuref_${name} tools)
   endif()
 endfunction()

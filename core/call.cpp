@@ -7,6 +7,7 @@
 #include <map>
 
 #include "npuref/core/error.h"
+#include "npuref/core/operator.h"
 
 namespace npuref {
 namespace {
@@ -64,9 +65,9 @@ std::string_view describe(AttributeType type) {
 
 }  // namespace
 
-Call::Call(const Signature& signature) : signature_(&signature), inputs_(signature.inputs.size()) {
-  attributes_.reserve(signature.attributes.size());
-  for (const AttributeSpec& spec : signature.attributes) attributes_.push_back(spec.default_value);
+Call::Call(const Operator& op) : op_(&op), signature_(&op.signature), inputs_(op.signature.inputs.size()) {
+  attributes_.reserve(op.signature.attributes.size());
+  for (const AttributeSpec& spec : op.signature.attributes) attributes_.push_back(spec.default_value);
 }
 
 std::size_t Call::input_position(std::string_view name) const {

@@ -11,14 +11,18 @@ namespace npuref {
 
 inline constexpr std::size_t kMaxListLength = 65536;
 
+struct Operator;
+
 // One use of an operator: its inputs and attributes, by position in its signature. Nothing here says that
 // they are valid; that is inference's job. Setters throw Error for an unknown name or a value of the wrong
 // kind.
 class Call {
  public:
-  // No inputs, and every attribute at its default. `signature` must outlive the call.
-  explicit Call(const Signature& signature);
+  // No inputs, and every attribute at its default. `op` must outlive the call.
+  explicit Call(const Operator& op);
+  explicit Call(Operator&&) = delete;
 
+  const Operator& op() const { return *op_; }
   const Signature& signature() const { return *signature_; }
 
   // The tensors given for an input: none or one, or a list's members.
@@ -63,6 +67,7 @@ class Call {
   std::size_t input_position(std::string_view name) const;
   std::size_t attribute_position(std::string_view name) const;
 
+  const Operator* op_;
   const Signature* signature_;
   std::vector<std::vector<Tensor>> inputs_;
   std::vector<Attribute> attributes_;

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "npuref/core/error.h"
+#include "npuref/core/operator.h"
 
 namespace npuref {
 namespace {
@@ -10,24 +11,24 @@ namespace {
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-const Signature kSignature{
-    .name = "Toy",
-    .inputs = {{.name = "go", .arity = Arity::List, .alias = "localOut"}, {.name = "actSeqLen"}},
-    .attributes = {{"dst_type", AttributeType::DType, 40}, {"eps", AttributeType::Float, 0.5F}}};
+const Operator kToy{
+    {.name = "Toy",
+     .inputs = {{.name = "go", .arity = Arity::List, .alias = "localOut"}, {.name = "actSeqLen"}},
+     .attributes = {{"dst_type", AttributeType::DType, 40}, {"eps", AttributeType::Float, 0.5F}}}};
 
 Tensor of_length(std::int64_t length) { return Tensor::placeholder(DType::Float16, {length}); }
 
 TEST(Call, OrdersListMembersByNumber) {
   NamedTensors tensors;
   for (int i = 11; i >= 0; --i) tensors.push_back({"local_out." + std::to_string(i), of_length(i)});
-  Call call(kSignature);
+  Call call(kToy);
   call.bind_inputs(tensors);
   for (int i = 0; i < 12; ++i) EXPECT_EQ(call.list("go")[i].shape(), Shape{i});
 }
 
 TEST(Call, NamesWhatIsWrongWithAName) {
   const auto binding = [](const std::string& first, const std::string& second) {
-    return [=] { Call(kSignature).bind_inputs({{first, of_length(1)}, {second, of_length(1)}}); };
+    return [=] { Call(kToy).bind_inputs({{first, of_length(1)}, {second, of_length(1)}}); };
   };
   EXPECT_THAT(binding("go.0", "go.2"), ThrowsMessage<InvalidInput>(HasSubstr("go.1 is not")));
   EXPECT_THAT(binding("go.0", "go"), ThrowsMessage<Error>(HasSubstr("go.0, go.1")));
@@ -38,7 +39,7 @@ TEST(Call, NamesWhatIsWrongWithAName) {
 }
 
 TEST(Call, CoercesAttributesWithoutLoss) {
-  Call call(kSignature);
+  Call call(kToy);
   call.set_attribute("dstType", "e4m3").set_attribute("eps", 2);
   EXPECT_THAT(to_arguments(call), testing::ElementsAre("dst_type=36", "eps=2"));
   EXPECT_THROW(call.set_attribute("dst_type", 1.5F), Error);

@@ -18,14 +18,13 @@ class InvalidInput : public Error {
   InvalidInput(std::string_view op, std::string_view rule, const std::string& what_is_wrong)
       : Error(std::string(op) + ": " + what_is_wrong + " [" + std::string(rule) + "]"), rule_(rule) {}
 
-  // Labels are string literals, so the view never dangles.
-  std::string_view rule() const { return rule_; }
+  const std::string& rule() const { return rule_; }
 
  private:
-  std::string_view rule_;
+  std::string rule_;
 };
 
-// AttentionWorkerCombine's tokens have not all arrived. The device would wait; a caller may try again.
+// The operator's data has not all arrived. The device would wait; a caller may try again.
 class NotReady : public InvalidInput {
  public:
   using InvalidInput::InvalidInput;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace npuref {
 namespace {
 
@@ -47,6 +49,10 @@ std::string to_string(const Attribute& value) {
   if (const auto* real = std::get_if<float>(&value)) return fmt::to_string(*real);
   if (const auto* text = std::get_if<std::string>(&value)) return *text;
   return "unset";
+}
+
+bool Signature::runs_on(Soc soc) const {
+  return soc == Soc::Any || chips.empty() || std::ranges::count(chips, soc) > 0;
 }
 
 std::optional<std::size_t> Signature::find_input(std::string_view wanted) const {

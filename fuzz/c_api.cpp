@@ -7,18 +7,19 @@
 
 #include <deque>
 
+#include "npuref/cases/recipe.h"
 #include "npuref/core/strided.h"
 #include "npuref/fuzz/targets.h"
+#include "npuref/runtime/operators.h"
 #include "npuref/runtime/run.h"
-#include "npuref/cases/recipe.h"
 
 namespace npuref::fuzz {
 namespace {
 
-using verify::Choices;
+using cases::Choices;
 
 Call draw_call(Choices& choices) {
-  return verify::expand(verify::draw_recipe(choices.pick_from(operators()), choices, {}));
+  return cases::expand(cases::draw_recipe(choices.pick_from(operators()), choices, {}));
 }
 
 DLDataType dlpack_dtype(DType dtype) {

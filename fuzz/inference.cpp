@@ -1,15 +1,16 @@
 // Inference alone, on valid calls that have been mangled: it must refuse cleanly or answer in good form.
 #include <bit>
 
+#include "npuref/cases/drawing.h"
 #include "npuref/core/error.h"
 #include "npuref/fuzz/targets.h"
-#include "npuref/cases/drawing.h"
 #include "npuref/judge/report.h"
+#include "npuref/runtime/operators.h"
 
 namespace npuref::fuzz {
 namespace {
 
-using verify::Choices;
+using cases::Choices;
 
 std::int64_t wild_integer(Choices& choices) {
   const std::int64_t small = choices.between(-3, 60);
@@ -17,8 +18,8 @@ std::int64_t wild_integer(Choices& choices) {
     case 0:
     case 1: return small;
     case 2: return (1LL << choices.below(63)) + small;
-    case 3: return verify::kInt64Max - (small + 3);
-    case 4: return verify::kInt64Min + (small + 3);
+    case 3: return cases::kInt64Max - (small + 3);
+    case 4: return cases::kInt64Min + (small + 3);
     default: return static_cast<std::int64_t>(std::uint64_t{choices.below(~0U)} * 0x100000001);
   }
 }
@@ -67,26 +68,25 @@ Call wild_call(Input input) {
   Choices choices(input);
   const Operator& op = choices.pick_from(operators());
   const std::int64_t changes = choices.between(0, 6);
-  const verify::Size size = choices.pick({verify::Size::Tiny, verify::Size::Unrealizable});
-  Call call = verify::draw_recipe(op, choices, {Soc::Any, size}).call;
+  const cases::Size size = choices.pick({cases::Size::Tiny, cases::Size::Unrealizable});
+  Call call = cases::draw_recipe(op, choices, {Soc::Any, size}).call;
   for (std::int64_t i = 0; i < changes; ++i) mangle(choices, call);
   return call;
 }
 
 void run(Input input) {
   const Call call = wild_call(input);
-  const OperatorRules& rules = operator_of(call).rules;
   OutputTypes outputs;
   try {
-    outputs = infer_outputs(rules, call);
+    outputs = infer(call);
   } catch (const Error&) {
     return;
   }
-  if (outputs.size() != rules.signature.outputs.size()) throw std::logic_error("an output has no type");
+  if (outputs.size() != call.signature().outputs.size()) throw std::logic_error("an output has no type");
   for (const OutputType& output : outputs) {
     if (!is_well_formed(output.shape)) throw std::logic_error("malformed shape " + to_string(output.shape));
   }
-  for (const Soc soc : rules.signature.chips) device_limits(rules, call, soc);
+  for (const Soc soc : call.signature().chips) device_limits(call, soc);
 }
 
 std::string describe(Input input) {

@@ -6,34 +6,34 @@
 #include "npuref/properties/check.h"
 #include "npuref/properties/property.h"
 #include "npuref/report/render.h"
+#include "npuref/runtime/operators.h"
 
 namespace npuref::fuzz {
 namespace {
 
-using verify::Choices;
+using cases::Choices;
 
 // Medium cases are left to `npuref check`: one costs as much as hundreds of tiny ones.
 bool is_tiny_case(Input input) {
   if (input.empty()) return false;
   Choices choices(input.subspan(1));
-  return properties::draw_size(choices) == verify::Size::Tiny;
+  return properties::draw_size(choices) == cases::Size::Tiny;
 }
 
-void run(const Operator& op, const std::vector<properties::Property>& all, Input input) {
+void run(const Operator& op, const std::vector<cases::Property>& all, Input input) {
   if (!is_tiny_case(input)) return;
   Choices choices(input.subspan(1));
-  const properties::Trial trial = properties::draw_trial(op, Soc::Any, choices);
-  if (!properties::violation_of(all[input[0] % all.size()], trial, choices)) return;
+  if (!properties::violation_of(all[input[0] % all.size()], op, Soc::Any, choices)) return;
   throw std::logic_error(report::to_text(properties::check_operator(op, {.replay = choices.recorded()})));
 }
 
 std::string describe(const Operator& op, Input input) {
   if (!is_tiny_case(input)) return "skipped";
   Choices choices(input.subspan(1));
-  const verify::Recipe recipe = verify::draw_recipe(op, choices, {Soc::Any, properties::draw_size(choices)});
+  const cases::Recipe recipe = cases::draw_recipe(op, choices, {Soc::Any, properties::draw_size(choices)});
   return fmt::format("{} {}\nthat case: npuref check {} --replay {}", op.name(),
                      fmt::join(to_arguments(recipe.call), " "), op.name(),
-                     verify::to_string(choices.recorded()));
+                     cases::to_string(choices.recorded()));
 }
 
 // One for each property.

@@ -2,17 +2,18 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "npuref/cases/suite.h"
 #include "npuref/fuzz/targets.h"
 #include "npuref/io/arguments.h"
 #include "npuref/io/case_file.h"
 #include "npuref/io/literal.h"
 #include "npuref/io/npy.h"
-#include "npuref/io/text.h"
-#include "npuref/runtime/run.h"
 #include "npuref/io/temporary_directory.h"
+#include "npuref/io/text.h"
+#include "npuref/runtime/operators.h"
+#include "npuref/runtime/run.h"
 #include "npuref/ttk/replay.h"
 #include "npuref/ttk/row_case.h"
-#include "npuref/cases/suite.h"
 
 namespace npuref::fuzz {
 namespace {
@@ -23,8 +24,8 @@ using Texts = std::vector<std::string>;
 std::vector<Call> sample_calls() {
   std::vector<Call> calls;
   for (const Operator& op : operators()) {
-    verify::Choices choices(verify::Random(3, op.name(), 0));
-    calls.push_back(verify::expand(verify::draw_recipe(op, choices, {})));
+    cases::Choices choices(cases::Random(3, op.name(), 0));
+    calls.push_back(cases::expand(cases::draw_recipe(op, choices, {})));
   }
   return calls;
 }
@@ -35,23 +36,23 @@ std::string npy_file(std::string_view header, std::size_t data_bytes) {
 }
 
 void read_case(std::string_view text) {
-  const io::CaseFile file = io::to_case(io::parse_safetensors(system::Bytes::of(text)), signature_of);
+  const io::CaseFile file = io::to_case(io::parse_safetensors(io::Bytes::of(text)), get_operator);
   run(file.call, Backend::Kernels);
   run(file.call, Backend::Reference);
 }
 
 Texts case_seeds() {
-  const system::TemporaryDirectory directory;
+  const io::TemporaryDirectory directory;
   Texts seeds;
   for (const Call& call : sample_calls()) {
     io::write_case(directory / "case", call, {run(call).back()});
-    seeds.emplace_back(system::map_file(directory / "case").text());
+    seeds.emplace_back(io::map_file(directory / "case").text());
   }
   return seeds;
 }
 
 // The copy reads every byte that the tensor claims.
-void read_npy(std::string_view text) { io::parse_npy(system::Bytes::of(text)).clone(); }
+void read_npy(std::string_view text) { io::parse_npy(io::Bytes::of(text)).clone(); }
 
 Texts npy_seeds() {
   return {npy_file("{'descr': '<V2', 'fortran_order': False, 'shape': (2, 3), }", 12),
@@ -101,7 +102,7 @@ void read_arguments(std::string_view text) {
   if (words.empty()) return;
   Call call = make_call(words[0]);
   io::apply_arguments(call, Texts(words.begin() + 1, words.end()), [&](const auto&) {
-    return system::Bytes::of(text.substr(std::min(end + 1, text.size())));
+    return io::Bytes::of(text.substr(std::min(end + 1, text.size())));
   });
   infer(call);
   run(call);
@@ -116,7 +117,7 @@ Texts argument_seeds() {
   return seeds;
 }
 
-std::string_view as_text(Input input) { return system::Bytes{std::as_bytes(input)}.text(); }
+std::string_view as_text(Input input) { return io::Bytes{std::as_bytes(input)}.text(); }
 
 Target parser_target(std::string name, void (*read)(std::string_view), Texts (*texts)()) {
   const auto run_target = [read](Input input) {

@@ -6,11 +6,12 @@
 
 #include <algorithm>
 
+#include "npuref/cases/recipe.h"
 #include "npuref/core/error.h"
 #include "npuref/fuzz/targets.h"
-#include "npuref/runtime/run.h"
 #include "npuref/judge/judge.h"
-#include "npuref/cases/recipe.h"
+#include "npuref/runtime/operators.h"
+#include "npuref/runtime/run.h"
 
 namespace npuref::fuzz {
 namespace {
@@ -20,8 +21,8 @@ namespace context = schedule_context;
 // The first byte picks one of 256 small cases, and the rest are the start of its context.
 Call valid_call(std::uint8_t number) {
   const Operator& op = get_operator("AttentionWorkerCombine");
-  verify::Choices choices(verify::Random(1, op.name(), number));
-  return verify::expand(verify::draw_recipe(op, choices, {}));
+  cases::Choices choices(cases::Random(1, op.name(), number));
+  return cases::expand(cases::draw_recipe(op, choices, {}));
 }
 
 Call call_from(Input input) {

@@ -16,7 +16,7 @@ std::vector<Target> all_targets() {
 std::vector<Seed> random_seeds(std::string_view name, int count) {
   std::vector<Seed> seeds(count, Seed(128));
   for (int i = 0; i < count; ++i) {
-    verify::Random random(1, name, i);
+    cases::Random random(1, name, i);
     for (std::uint8_t& byte : seeds[i]) byte = random.below(256);
   }
   return seeds;

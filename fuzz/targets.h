@@ -30,7 +30,7 @@ Target c_api_target();
 Target inference_target();
 Target schedule_context_target();
 
-// Seeds for a target whose bytes only steer a verify::Choices.
+// Seeds for a target whose bytes only steer a cases::Choices.
 std::vector<Seed> random_seeds(std::string_view name, int count);
 
 }  // namespace npuref::fuzz

@@ -4,11 +4,9 @@
 namespace npuref {
 namespace {
 
-OutputTypes infer(const Call& call, const Checker& check) {
+OutputTypes output_types(const Call& call, const Checker& check) {
   const std::vector<Tensor>& lse = call.list("lse");
   const std::vector<Tensor>& go = call.list("go");
-  const std::int64_t update_type = call.integer("update_type");
-  check.in_range("update_type", "update_type", update_type, 0, 1);
   check(lse.size() == go.size(), "list_lengths", "lse has {} tensors and go has {}; they must have as many",
         lse.size(), go.size());
   if (call.has_attribute("sp")) {
@@ -30,11 +28,11 @@ OutputTypes infer(const Call& call, const Checker& check) {
     if (go[i].shape() != output)
       output = check.shape("go_shape", fmt::format("go.{}", i), go[i], "[N, D]", output);
   }
-  return {{go[0].dtype(), output}, {DType::Float32, {output[0]}, update_type == 1}};
+  return {{go[0].dtype(), output}, {DType::Float32, {output[0]}, call.integer("update_type") == 1}};
 }
 
 void limits(const Call& call, Soc soc, LimitList& limit) {
-  const Shape output = infer(call, Checker(call.signature().name))[0].shape;
+  const Shape output = infer(call)[0].shape;
   limit.in_range("sp", std::ssize(call.list("go")), 1, soc == Soc::Ascend950 ? 16 : 128);
   limit.in_range("D", output[1], 8, 512);
   limit.multiple_of("D", output[1], 8);
@@ -43,32 +41,40 @@ void limits(const Call& call, Soc soc, LimitList& limit) {
 
 }  // namespace
 
-const OperatorRules& rules::attention_update() {
-  static const OperatorRules kRules{
-      .signature =
-          {.name = "AttentionUpdate",
-           .summary = "Merges attention results over shards of the keys, by their log-sum-exps.",
-           .inputs = {{"lse", {DType::Float32}, "[N]", Arity::List},
-                      {.name = "go",
-                       .dtypes = {DType::Float32, DType::Float16, DType::BFloat16},
-                       .shape = "[N, D]",
-                       .arity = Arity::List,
-                       .alias = "localOut"}},
-           .outputs = {{.name = "output", .type = "[N, D], as go", .alias = "out"},
-                       {.name = "lse_m", .type = "float32 [N], if update_type is 1", .alias = "lseOut"}},
-           .attributes =
-               {{"update_type", AttributeType::Int, 0, "1 also produces lse_m"},
-                {"sp", AttributeType::Int, {}, "the number of shards; by default the lists' length"}},
-           .chips = {Soc::Ascend950, Soc::Ascend910B}},
-      .rules = {{"update_type", "update_type is 0 or 1"},
-                {"list_lengths", "lse and go are equally long"},
-                {"sp", "sp is the length of the lists"},
-                {"lse_shape", "every lse is [N]"},
-                {"go_dtype", "every go has the same dtype"},
-                {"go_shape", "every go is [N, D]"}},
-      .infer = infer,
-      .device_limits = limits};
-  return kRules;
+namespace signatures {
+
+Signature attention_update() {
+  return {
+      .name = "AttentionUpdate",
+      .summary = "Merges attention results over shards of the keys, by their log-sum-exps.",
+      .inputs = {{"lse", {DType::Float32}, "[N]", Arity::List},
+                 {.name = "go",
+                  .dtypes = {DType::Float32, DType::Float16, DType::BFloat16},
+                  .shape = "[N, D]",
+                  .arity = Arity::List,
+                  .alias = "localOut"}},
+      .outputs = {{.name = "output", .type = "[N, D], as go", .alias = "out"},
+                  {.name = "lse_m", .type = "float32 [N], if update_type is 1", .alias = "lseOut"}},
+      .attributes = {{"update_type", AttributeType::Int, 0, "1 also produces lse_m"},
+                     {"sp", AttributeType::Int, {}, "the number of shards; by default the lists' length"}},
+      .chips = {Soc::Ascend950, Soc::Ascend910B}};
 }
+
+}  // namespace signatures
+
+namespace rules {
+
+ShapeRules attention_update() {
+  return {.rules = {range_rule("update_type", "update_type", 0, 1),
+                    {"list_lengths", "lse and go are equally long"},
+                    {"sp", "sp is the length of the lists"},
+                    {"lse_shape", "every lse is [N]"},
+                    {"go_dtype", "every go has the same dtype"},
+                    {"go_shape", "every go is [N, D]"}},
+          .infer = output_types,
+          .device_limits = limits};
+}
+
+}  // namespace rules
 
 }  // namespace npuref

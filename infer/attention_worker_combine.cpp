@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "npuref/infer/schedule_context.h"
-#include "npuref/infer/token_types.h"
 #include "npuref/infer/checker.h"
 #include "npuref/infer/inference.h"
+#include "npuref/infer/schedule_context.h"
+#include "npuref/infer/token_types.h"
 
 namespace npuref {
 namespace {
@@ -44,11 +44,9 @@ Shape rows_and_slots(const Call& call, const Checker& check) {
   return dims;
 }
 
-OutputTypes infer(const Call& call, const Checker& check) {
+OutputTypes output_types(const Call& call, const Checker& check) {
   const std::int64_t hidden = call.integer("hidden_size");
   const std::int64_t token_dtype = call.integer("token_dtype");
-  check.in_range("hidden_size", "hidden_size", hidden, 1);
-  check.in_range("token_dtype", "token_dtype", token_dtype, 0, 4);
   check.shape("context_shape", "schedule_context", call.input("schedule_context"), "[1024]",
               {context::kBytes});
   check.shape("layer_id_shape", "layer_id", call.input("layer_id"), "[1]", {1});
@@ -99,7 +97,6 @@ void check_arrived(const Call& call, std::int64_t batch) {
 
 void check_at_run_time(const Call& call, const Checker& check) {
   const std::int64_t need_schedule = call.integer("need_schedule");
-  check.in_range("need_schedule", "need_schedule", need_schedule, 0, 1);
   check(need_schedule == 0 || call.has_input("token_info"), "required",
         "input token_info is missing; need_schedule {} needs it", need_schedule);
 
@@ -127,47 +124,56 @@ void limits(const Call& call, Soc soc, LimitList& limit) {
 
 }  // namespace
 
-const OperatorRules& rules::attention_worker_combine() {
-  static const OperatorRules kRules{
-      .signature = {.name = "AttentionWorkerCombine",
-                    .summary = "Sums each token's K weighted routed experts and its shared expert.",
-                    .inputs = {{"schedule_context", {DType::Int8}, "[1024]"},
-                               {"expert_scales",
-                                {DType::Float32, DType::Float8E8M0, DType::UInt8},
-                                "[R, K]; for token_dtype 2 to 4, E8M0 [R, K+1, 2*ceil(H/64)]"},
-                               {"layer_id", {DType::Int32}, "[1]"},
-                               {.name = "token_data",
-                                .dtypes = token_data_types(),
-                                .shape = "[M, R, K+1, H]; FP4 is uint8 [M, R, K+1, ceil(H/2)]",
-                                .cpu_only = true},
-                               {"token_info", {DType::Int32}, "[M, R, K+1]", Arity::Optional, true}},
-                    .outputs = {{"y", "[R, H], float16 if token_dtype is 0, else bfloat16"},
-                                {"next_layer_id", "int32 [1]"},
-                                {"schedule_context_out", "int8 [1024]", true},
-                                {"token_info_out", "int32 [M, R, K+1], if token_info is given", true}},
-                    .attributes = {{"hidden_size", AttributeType::Int, {}, "H, the width of a token", true},
-                                   {"token_dtype", AttributeType::Int, 0,
-                                    "0 float16, 1 bfloat16, 2 e5m2, 3 e4m3fn, 4 e2m1"},
-                                   {"need_schedule", AttributeType::Int, 0,
-                                    "1 takes the next micro-batch and clears its flags"}},
-                    .chips = {Soc::Ascend950, Soc::Ascend910B}},
-      .rules = {{"hidden_size", "hidden_size is positive"},
-                {"token_dtype", "token_dtype is from 0 to 4"},
-                {"context_shape", "schedule_context is [1024]"},
-                {"layer_id_shape", "layer_id is [1]"},
-                {"scales_dtype", "expert_scales is float32 for 16-bit tokens, else E8M0"},
-                {"scales_shape", "expert_scales has the shape that token_dtype and hidden_size ask for"},
-                {"token_data", "token_data has the dtype and shape that the other operands ask for"},
-                {"token_info", "token_info is [M, R, K+1]"},
-                {"need_schedule", "need_schedule is 0 or 1", true},
-                {"micro_batch_num", "the context's micro_batch_num is M, and positive", true},
-                {"buffer_size", "the context's buffer sizes cover token_data and token_info", true},
-                {"micro_batch_id", "the chosen micro-batch is below M", true},
-                {"not_ready", "with need_schedule 1, every flag of the chosen micro-batch is 1", true}},
-      .infer = infer,
-      .device_limits = limits,
-      .check_at_run_time = check_at_run_time};
-  return kRules;
+namespace signatures {
+
+Signature attention_worker_combine() {
+  return {.name = "AttentionWorkerCombine",
+          .summary = "Sums each token's K weighted routed experts and its shared expert.",
+          .inputs = {{"schedule_context", {DType::Int8}, "[1024]"},
+                     {"expert_scales",
+                      {DType::Float32, DType::Float8E8M0, DType::UInt8},
+                      "[R, K]; for token_dtype 2 to 4, E8M0 [R, K+1, 2*ceil(H/64)]"},
+                     {"layer_id", {DType::Int32}, "[1]"},
+                     {.name = "token_data",
+                      .dtypes = token_data_types(),
+                      .shape = "[M, R, K+1, H]; FP4 is uint8 [M, R, K+1, ceil(H/2)]",
+                      .cpu_only = true},
+                     {"token_info", {DType::Int32}, "[M, R, K+1]", Arity::Optional, true}},
+          .outputs = {{"y", "[R, H], float16 if token_dtype is 0, else bfloat16"},
+                      {"next_layer_id", "int32 [1]"},
+                      {"schedule_context_out", "int8 [1024]", true},
+                      {"token_info_out", "int32 [M, R, K+1], if token_info is given", true}},
+          .attributes = {{"hidden_size", AttributeType::Int, {}, "H, the width of a token", true},
+                         {"token_dtype", AttributeType::Int, 0,
+                          "0 float16, 1 bfloat16, 2 e5m2, 3 e4m3fn, 4 e2m1"},
+                         {"need_schedule", AttributeType::Int, 0,
+                          "1 takes the next micro-batch and clears its flags"}},
+          .chips = {Soc::Ascend950, Soc::Ascend910B}};
 }
+
+}  // namespace signatures
+
+namespace rules {
+
+ShapeRules attention_worker_combine() {
+  return {.rules = {range_rule("hidden_size", "hidden_size", 1),
+                    range_rule("token_dtype", "token_dtype", 0, 4),
+                    {"context_shape", "schedule_context is [1024]"},
+                    {"layer_id_shape", "layer_id is [1]"},
+                    {"scales_dtype", "expert_scales is float32 for 16-bit tokens, else E8M0"},
+                    {"scales_shape", "expert_scales has the shape that token_dtype and hidden_size ask for"},
+                    {"token_data", "token_data has the dtype and shape that the other operands ask for"},
+                    {"token_info", "token_info is [M, R, K+1]"},
+                    at_run_time(range_rule("need_schedule", "need_schedule", 0, 1)),
+                    {"micro_batch_num", "the context's micro_batch_num is M, and positive", true},
+                    {"buffer_size", "the context's buffer sizes cover token_data and token_info", true},
+                    {"micro_batch_id", "the chosen micro-batch is below M", true},
+                    {"not_ready", "with need_schedule 1, every flag of the chosen micro-batch is 1", true}},
+          .infer = output_types,
+          .device_limits = limits,
+          .check_at_run_time = check_at_run_time};
+}
+
+}  // namespace rules
 
 }  // namespace npuref

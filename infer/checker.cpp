@@ -3,7 +3,6 @@
 #include <algorithm>
 
 namespace npuref {
-namespace {
 
 std::string describe_range(std::int64_t low, std::int64_t high) {
   if (high == std::numeric_limits<std::int64_t>::max())
@@ -11,8 +10,6 @@ std::string describe_range(std::int64_t low, std::int64_t high) {
   if (low == high) return fmt::to_string(low);
   return low + 1 == high ? fmt::format("{} or {}", low, high) : fmt::format("from {} to {}", low, high);
 }
-
-}  // namespace
 
 void Checker::in_range(std::string_view rule, std::string_view name, std::int64_t value, std::int64_t low,
                        std::int64_t high) const {

@@ -13,6 +13,9 @@
 
 namespace npuref {
 
+// "positive", "0 or 1", "from 1 to 7"
+std::string describe_range(std::int64_t low, std::int64_t high);
+
 // Enforces one operator's validity rules. A message is formatted only when its rule is broken.
 class Checker {
  public:

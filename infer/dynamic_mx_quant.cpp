@@ -32,19 +32,17 @@ void check_scale_rule(const Call& call, const Checker& check, DType dst_type) {
         "max_low_bound is {}; it must be 0 unless scale_alg is 1", call.real("max_low_bound"));
 }
 
-OutputTypes infer(const Call& call, const Checker& check) {
+OutputTypes output_types(const Call& call, const Checker& check) {
   const Shape& x = call.input("x").shape();
   const std::string& mode = call.text("round_mode");
   const std::int64_t blocksize = call.integer("blocksize");
   const DType dst_type = check_dst_type(call, check);
   check(mode == "rint" || mode == "round" || mode == "floor", "round_mode",
         "round_mode is '{}'; it must be 'rint', 'round' or 'floor'", mode);
-  check.in_range("blocksize", "blocksize", blocksize, 1);
   check_scale_rule(call, check, dst_type);
 
   const std::int64_t rank = is_unknown_rank(x) ? kMaxInputRank : std::ssize(x);
   const std::int64_t axis = call.integer("axis");
-  check(rank >= 1 && rank <= kMaxInputRank, "x_rank", "x has shape {}; its rank must be from 1 to 7", x);
   check.in_range("axis", "axis", axis, -rank, rank - 1);
 
   Shape scales = x;
@@ -80,36 +78,43 @@ void limits(const Call& call, Soc /*soc*/, LimitList& limit) {
 
 }  // namespace
 
-const OperatorRules& rules::dynamic_mx_quant() {
-  static const OperatorRules kRules{
-      .signature =
-          {.name = "DynamicMxQuant",
-           .summary = "Quantises blocks along one axis to FP8 or FP4, each with a power-of-two scale.",
-           .inputs = {{"x", {DType::Float16, DType::BFloat16, DType::Float32}, "rank 1 to 7"}},
-           .outputs = {{"y", "dst_type, shaped as x"},
-                       {"mxscale", "E8M0, shaped as x with ceil(blocks/2) on the axis and a last dim of 2"}},
-           .attributes = {{"axis", AttributeType::Int, -1, "the axis that is cut into blocks"},
-                          {"round_mode", AttributeType::String, "rint", "rint, round or floor"},
-                          {"dst_type", AttributeType::DType, 40, "35 e5m2, 36 e4m3fn, 40 e2m1, 41 e1m2"},
-                          {"blocksize", AttributeType::Int, 32, "elements in a block"},
-                          {"scale_alg", AttributeType::Int, 0,
-                           "0 OCP, 1 round up (FP8), 2 adjustable range (e2m1)"},
-                          {"dst_type_max", AttributeType::Float, 0.0F,
-                           "the target maximum of scale_alg 2; 0 means 6"},
-                          {"max_low_bound", AttributeType::Float, 0.0F,
-                           "a floor on the block maximum, for scale_alg 1"}},
-           .chips = {Soc::Ascend950}},
-      .rules = {{"dst_type", "dst_type is 35, 36, 40 or 41"},
-                {"round_mode", "round_mode is rint, round or floor"},
-                {"blocksize", "blocksize is positive"},
-                {"scale_alg", "scale_alg is 0, or 1 for FP8, or 2 for e2m1"},
-                {"dst_type_max", "dst_type_max is finite and not negative"},
-                {"max_low_bound", "max_low_bound is finite, not negative, and 0 unless scale_alg is 1"},
-                {"x_rank", "x has rank 1 to 7"},
-                {"axis", "axis is in [-rank, rank)"}},
-      .infer = infer,
-      .device_limits = limits};
-  return kRules;
+namespace signatures {
+
+Signature dynamic_mx_quant() {
+  return {
+      .name = "DynamicMxQuant",
+      .summary = "Quantises blocks along one axis to FP8 or FP4, each with a power-of-two scale.",
+      .inputs = {{"x", {DType::Float16, DType::BFloat16, DType::Float32}, "rank 1 to 7"}},
+      .outputs = {{"y", "dst_type, shaped as x"},
+                  {"mxscale", "E8M0, shaped as x with ceil(blocks/2) on the axis and a last dim of 2"}},
+      .attributes =
+          {{"axis", AttributeType::Int, -1, "the axis that is cut into blocks"},
+           {"round_mode", AttributeType::String, "rint", "rint, round or floor"},
+           {"dst_type", AttributeType::DType, 40, "35 e5m2, 36 e4m3fn, 40 e2m1, 41 e1m2"},
+           {"blocksize", AttributeType::Int, 32, "elements in a block"},
+           {"scale_alg", AttributeType::Int, 0, "0 OCP, 1 round up (FP8), 2 adjustable range (e2m1)"},
+           {"dst_type_max", AttributeType::Float, 0.0F, "the target maximum of scale_alg 2; 0 means 6"},
+           {"max_low_bound", AttributeType::Float, 0.0F, "a floor on the block maximum, for scale_alg 1"}},
+      .chips = {Soc::Ascend950}};
 }
+
+}  // namespace signatures
+
+namespace rules {
+
+ShapeRules dynamic_mx_quant() {
+  return {.rules = {{"dst_type", "dst_type is 35, 36, 40 or 41"},
+                    {"round_mode", "round_mode is rint, round or floor"},
+                    range_rule("blocksize", "blocksize", 1),
+                    {"scale_alg", "scale_alg is 0, or 1 for FP8, or 2 for e2m1"},
+                    {"dst_type_max", "dst_type_max is finite and not negative"},
+                    {"max_low_bound", "max_low_bound is finite, not negative, and 0 unless scale_alg is 1"},
+                    rank_rule("x_rank", "x", 1, kMaxInputRank),
+                    {"axis", "axis is in [-rank, rank)"}},
+          .infer = output_types,
+          .device_limits = limits};
+}
+
+}  // namespace rules
 
 }  // namespace npuref

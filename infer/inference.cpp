@@ -49,31 +49,31 @@ void check_shared_rules(const Checker& check, const Call& call) {
   }
 }
 
-}  // namespace
-
-std::vector<Rule> all_rules(const OperatorRules& op) {
-  std::vector<Rule> rules = {
-      {"required", "every required input and attribute is given"},
-      {"dtype", "each input has one of its listed dtypes"},
-      {"dims", "no dim is below -1; the shape [-2] alone means unknown rank"},
-      {"size", "no size overflows 64 bits"},
-  };
-  rules.insert(rules.end(), op.rules.begin(), op.rules.end());
-  return rules;
+void check_interval(const Checker& check, const Call& call, const Rule& rule) {
+  const auto& [of, operand, low, high] = *rule.interval;
+  if (of == Interval::kAttribute) {
+    if (call.has_attribute(operand)) check.in_range(rule.label, operand, call.integer(operand), low, high);
+    return;
+  }
+  const std::size_t position = *call.signature().find_input(operand);
+  const InputSpec& input = call.signature().inputs[position];
+  for (std::size_t index = 0; index < call.list(position).size(); ++index) {
+    const Shape& shape = call.list(position)[index].shape();
+    if (is_unknown_rank(shape) || (std::ssize(shape) >= low && std::ssize(shape) <= high)) continue;
+    check.fail(rule.label, "{} has shape {}; its rank must be {}{}", member_name(input, index), shape,
+               describe_range(low, high), input.shape.starts_with('[') ? ", as in " + input.shape : "");
+  }
 }
 
-OutputTypes infer_outputs(const OperatorRules& op, const Call& call) {
-  const Checker check(op.signature.name);
-  check_shared_rules(check, call);
-  return op.infer(call, check);
+void check_intervals(const Checker& check, const Call& call, bool at_run_time) {
+  for (const Rule& rule : call.op().rules->rules) {
+    if (rule.interval && rule.at_run_time == at_run_time) check_interval(check, call, rule);
+  }
 }
 
-OutputTypes validate_for_run(const OperatorRules& op, const Call& call) {
-  OutputTypes outputs = infer_outputs(op, call);
-  const Checker check(op.signature.name);
-  for (std::size_t position = 0; position < op.signature.inputs.size(); ++position) {
-    const InputSpec& input = op.signature.inputs[position];
-    const std::vector<Tensor>& given = call.list(position);
+void check_data_is_given(const Checker& check, const Call& call) {
+  for (std::size_t position = 0; const InputSpec& input : call.signature().inputs) {
+    const std::vector<Tensor>& given = call.list(position++);
     check(!given.empty() || input.arity == Arity::Optional, "required", "input {} is missing", input.name);
     for (std::size_t index = 0; index < given.size(); ++index) {
       if (given[index].has_data()) continue;
@@ -81,26 +81,76 @@ OutputTypes validate_for_run(const OperatorRules& op, const Call& call) {
                  type_string(given[index]));
     }
   }
-  if (op.check_at_run_time != nullptr) op.check_at_run_time(call, check);
+}
+
+}  // namespace
+
+Rule range_rule(std::string label, std::string attribute, std::int64_t low, std::int64_t high) {
+  return {std::move(label), fmt::format("{} is {}", attribute, describe_range(low, high)), false,
+          Interval{Interval::kAttribute, std::move(attribute), low, high}};
+}
+
+Rule rank_rule(std::string label, std::string input, std::int64_t low, std::int64_t high) {
+  return {std::move(label), fmt::format("the rank of {} is {}", input, describe_range(low, high)), false,
+          Interval{Interval::kRank, std::move(input), low, high}};
+}
+
+Rule at_run_time(Rule rule) {
+  rule.at_run_time = true;
+  return rule;
+}
+
+std::vector<Rule> all_rules(const Operator& op) {
+  std::vector<Rule> rules = {
+      {"required", "every required input and attribute is given"},
+      {"dtype", "each input has one of its listed dtypes"},
+      {"dims", "no dim is below -1; the shape [-2] alone means unknown rank"},
+      {"size", "no size overflows 64 bits"},
+  };
+  if (op.rules) rules.insert(rules.end(), op.rules->rules.begin(), op.rules->rules.end());
+  return rules;
+}
+
+OutputTypes infer(const Call& call) {
+  const Operator& op = call.op();
+  if (!op.rules) throw Error(op.name() + " has no shape rules; only running it tells its outputs' types");
+  const Checker check(op.name());
+  check_shared_rules(check, call);
+  check_intervals(check, call, false);
+  return op.rules->infer(call, check);
+}
+
+OutputTypes validate_for_run(const Call& call) {
+  const Operator& op = call.op();
+  const Checker check(op.name());
+  if (!op.rules) {
+    check_shared_rules(check, call);
+    check_data_is_given(check, call);
+    return {};
+  }
+  OutputTypes outputs = infer(call);
+  check_data_is_given(check, call);
+  check_intervals(check, call, true);
+  if (op.rules->check_at_run_time) op.rules->check_at_run_time(call, check);
   return outputs;
 }
 
-std::vector<std::string> device_limits(const OperatorRules& op, const Call& call, Soc soc) {
-  const std::vector<Soc>& chips = op.signature.chips;
+std::vector<std::string> device_limits(const Call& call, Soc soc) {
+  const Operator& op = call.op();
   if (soc == Soc::Any) {
     std::vector<std::string> all;
-    for (const Soc chip : chips) {
-      const std::vector<std::string> broken = device_limits(op, call, chip);
+    for (const Soc chip : op.signature.chips) {
+      const std::vector<std::string> broken = device_limits(call, chip);
       if (broken.empty()) return {};
       all.insert(all.end(), broken.begin(), broken.end());
     }
     return all;
   }
   LimitList limits(soc);
-  if (std::find(chips.begin(), chips.end(), soc) == chips.end()) {
-    limits.add(fmt::format("{} has no kernel for this chip", op.signature.name));
-  } else {
-    op.device_limits(call, soc, limits);
+  if (!op.signature.runs_on(soc)) {
+    limits.add(fmt::format("{} has no kernel for this chip", op.name()));
+  } else if (op.rules && op.rules->device_limits) {
+    op.rules->device_limits(call, soc, limits);
   }
   return limits.broken();
 }

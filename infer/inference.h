@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
+#include <limits>
+#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "npuref/core/call.h"
+#include "npuref/core/operator.h"
 
 namespace npuref {
 
@@ -17,45 +19,53 @@ struct OutputType {
 // One entry per output of the signature.
 using OutputTypes = std::vector<OutputType>;
 
+// An integer attribute, or the rank of each tensor of an input, lies in [low, high].
+struct Interval {
+  enum Of { kAttribute, kRank } of;
+  std::string operand;
+  std::int64_t low;
+  std::int64_t high;
+};
+
 // A validity rule. Its label appears in the error message, the docs and the property that breaks it.
 struct Rule {
-  std::string_view label;
-  std::string_view statement;
+  std::string label;
+  std::string statement;
   bool at_run_time = false;  // inference alone does not examine it
+  // With this the rule needs no code: it is checked before the operator's own, and broken for tests.
+  std::optional<Interval> interval;
 };
+
+Rule range_rule(std::string label, std::string attribute, std::int64_t low,
+                std::int64_t high = std::numeric_limits<std::int64_t>::max());
+Rule rank_rule(std::string label, std::string input, std::int64_t low, std::int64_t high);
+Rule at_run_time(Rule rule);
 
 class Checker;
 class LimitList;
 
-// All that can be said of an operator without computing it.
-struct OperatorRules {
-  Signature signature;
+// All that can be said of a call without computing it.
+struct ShapeRules {
   std::vector<Rule> rules;  // beside those that all operators share
-  OutputTypes (*infer)(const Call&, const Checker&);
-  void (*device_limits)(const Call&, Soc, LimitList&);
-  void (*check_at_run_time)(const Call&, const Checker&) = nullptr;
+  std::function<OutputTypes(const Call&, const Checker&)> infer;
+  // Optional.
+  std::function<void(const Call&, Soc, LimitList&)> device_limits;
+  std::function<void(const Call&, const Checker&)> check_at_run_time;
 };
 
 // The shared rules, then the operator's own.
-std::vector<Rule> all_rules(const OperatorRules& op);
+std::vector<Rule> all_rules(const Operator& op);
 
-// Checks whatever is known of the call and gives its outputs' types. Throws InvalidInput.
-OutputTypes infer_outputs(const OperatorRules& op, const Call& call);
+// Checks whatever is known of the call, whose inputs may be placeholders with unknown dims, and gives one
+// type per output of the signature. Throws InvalidInput; and Error if the operator has no shape rules.
+OutputTypes infer(const Call& call);
 
-// The same for a call that is about to run: it needs all its data, and the run-time rules must hold too.
-OutputTypes validate_for_run(const OperatorRules& op, const Call& call);
+// The same for a call that is about to run: it needs all its data, and the run-time rules must hold too. An
+// operator without shape rules is held to the shared rules, and gives no types.
+OutputTypes validate_for_run(const Call& call);
 
 // What keeps a valid call from running on `soc`, one sentence each. For Soc::Any, nothing if some chip can
 // run it, else every chip's reasons. Unknown dims break no limit.
-std::vector<std::string> device_limits(const OperatorRules& op, const Call& call, Soc soc);
+std::vector<std::string> device_limits(const Call& call, Soc soc);
 
-namespace rules {
-
-const OperatorRules& attention_update();
-const OperatorRules& attention_worker_combine();
-const OperatorRules& dynamic_mx_quant();
-const OperatorRules& mhc_pre();
-const OperatorRules& nsa_compress();
-
-}  // namespace rules
 }  // namespace npuref

@@ -6,30 +6,31 @@
 #include "npuref/io/arguments.h"
 #include "npuref/io/test_support.h"
 #include "npuref/io/text.h"
+#include "npuref/runtime/operators.h"
 
 namespace npuref {
 namespace {
 
-Call call_of(const OperatorRules& op, std::string_view arguments) {
+Call call_of(const Operator& op, std::string_view arguments) {
   const std::vector<std::string_view> words = io::split(arguments, ' ');
-  Call call(op.signature);
+  Call call(op);
   io::apply_arguments(call, std::vector<std::string>(words.begin(), words.end()));
   return call;
 }
 
 // The shapes, with "!" after one that is not produced.
-std::string shapes(const OperatorRules& op, std::string_view arguments) {
+std::string shapes(const Operator& op, std::string_view arguments) {
   std::string text;
-  for (const OutputType& type : infer_outputs(op, call_of(op, arguments))) {
+  for (const OutputType& type : infer(call_of(op, arguments))) {
     text += to_string(type.shape) + (type.produced ? "" : "!");
   }
   return text;
 }
 
 // What each broken limit is about.
-std::string limits(const OperatorRules& op, Soc soc, std::string_view arguments) {
+std::string limits(const Operator& op, Soc soc, std::string_view arguments) {
   std::string text;
-  for (const std::string& limit : device_limits(op, call_of(op, arguments), soc)) {
+  for (const std::string& limit : device_limits(call_of(op, arguments), soc)) {
     const std::size_t begin = limit.find(": ") + 2;
     text += (text.empty() ? "" : ", ") + limit.substr(begin, limit.find_first_of(';', begin) - begin);
   }
@@ -38,7 +39,8 @@ std::string limits(const OperatorRules& op, Soc soc, std::string_view arguments)
 
 TEST(NsaCompress, CountsWindowsFromWhatIsKnown) {
   const auto of = [](const std::string& inputs) {
-    return shapes(rules::nsa_compress(), "compressBlockSize=32 compressStride=16 weight=f16[32,4] " + inputs);
+    return shapes(get_operator("NsaCompress"),
+                  "compressBlockSize=32 compressStride=16 weight=f16[32,4] " + inputs);
   };
   EXPECT_EQ(of("input=f16[95,4,8] actSeqLen=i64[3]:0,31,95"), "[3, 4, 8]");
   EXPECT_EQ(of("input=f16[64,4,8] actSeqLen=i64[2]:32,32 actSeqLenType=1"), "[2, 4, 8]");
@@ -47,7 +49,7 @@ TEST(NsaCompress, CountsWindowsFromWhatIsKnown) {
   EXPECT_EQ(of("input=f16[0,4,8] actSeqLen=i64[0]"), "[0, 4, 8]");
   const auto with_stride = [](const std::string& stride) {
     return shapes(
-        rules::nsa_compress(),
+        get_operator("NsaCompress"),
         "input=f16[64,1,1] weight=f16[1,1] actSeqLen=i64[1]:64 compressBlockSize=1 compressStride=" + stride);
   };
   EXPECT_EQ(with_stride("4294967297"), "[1, 1, 1]");
@@ -56,7 +58,7 @@ TEST(NsaCompress, CountsWindowsFromWhatIsKnown) {
 
 TEST(NsaCompress, ReportsDeviceLimits) {
   const auto of = [](const std::string& arguments, Soc soc = Soc::Ascend910B) {
-    return limits(rules::nsa_compress(), soc, arguments);
+    return limits(get_operator("NsaCompress"), soc, arguments);
   };
   const std::string largest =
       "input=f16[128,128,256] weight=f16[128,128] actSeqLen=i64[1]:128 compressBlockSize=128 "
@@ -71,7 +73,7 @@ TEST(NsaCompress, ReportsDeviceLimits) {
 }
 
 TEST(AttentionUpdate, SharesSizesBetweenShards) {
-  const auto& op = rules::attention_update();
+  const auto& op = get_operator("AttentionUpdate");
   EXPECT_EQ(shapes(op, "lse.0=f32[-1] lse.1=f32[64] go.0=f16[-2] go.1=f16[-1,128]"), "[64, 128][64]!");
   EXPECT_EQ(shapes(op, "lse.0=f32[-2] go.0=f16[7,-1] update_type=1"), "[7, -1][7]");
   EXPECT_REFUSED(shapes(op, "lse.0=f32[4] go.0=f16[5,8]"),
@@ -79,12 +81,12 @@ TEST(AttentionUpdate, SharesSizesBetweenShards) {
 }
 
 TEST(AttentionUpdate, ReportsDeviceLimits) {
-  const auto& op = rules::attention_update();
+  const auto& op = get_operator("AttentionUpdate");
   const auto broken = [&](std::size_t shards, Soc soc) {
-    Call call(op.signature);
+    Call call(op);
     call.list("lse").assign(shards, Tensor::placeholder(DType::Float32, {1}));
     call.list("go").assign(shards, Tensor::placeholder(DType::Float32, {1, 512}));
-    return device_limits(op, call, soc).size();
+    return device_limits(call, soc).size();
   };
   EXPECT_EQ(broken(16, Soc::Ascend950), 0U);
   EXPECT_EQ(broken(17, Soc::Ascend950), 1U);
@@ -96,7 +98,7 @@ TEST(AttentionUpdate, ReportsDeviceLimits) {
 }
 
 TEST(AttentionWorkerCombine, NeedsOnlyTheGraphsInputs) {
-  const auto& op = rules::attention_worker_combine();
+  const auto& op = get_operator("AttentionWorkerCombine");
   const std::string fixed = "schedule_context=i8[1024] layer_id=i32[-2] hidden_size=65 ";
   EXPECT_EQ(shapes(op, fixed + "expert_scales=f32[3,8] need_schedule=15"), "[3, 65][1][1024][-1, 3, 9]!");
   EXPECT_EQ(shapes(op, fixed + "expert_scales=u8[-2] token_dtype=4"), "[-1, 65][1][1024][-1, -1, -1]!");
@@ -116,7 +118,7 @@ TEST(AttentionWorkerCombine, NeedsOnlyTheGraphsInputs) {
 }
 
 TEST(DynamicMxQuant, PairsBlocksAlongTheAxis) {
-  const auto& op = rules::dynamic_mx_quant();
+  const auto& op = get_operator("DynamicMxQuant");
   EXPECT_EQ(shapes(op, "x=bf16[96,2] axis=0"), "[96, 2][2, 2, 2]");
   EXPECT_EQ(shapes(op, "x=bf16[4,-1]"), "[4, -1][4, -1, 2]");
   EXPECT_EQ(shapes(op, "x=bf16[-2] axis=6"), "[-2][-2]");
@@ -126,7 +128,7 @@ TEST(DynamicMxQuant, PairsBlocksAlongTheAxis) {
 
 TEST(DynamicMxQuant, ReportsDeviceLimits) {
   const auto of = [](std::string_view arguments) {
-    return limits(rules::dynamic_mx_quant(), Soc::Any, arguments);
+    return limits(get_operator("DynamicMxQuant"), Soc::Any, arguments);
   };
   EXPECT_EQ(of("x=bf16[2] blocksize=1024 dst_type_max=12"), "");
   EXPECT_EQ(of("x=bf16[3] blocksize=1056 dst_type_max=12.5"),
@@ -139,7 +141,7 @@ TEST(DynamicMxQuant, ReportsDeviceLimits) {
 
 TEST(MhcPre, TellsTheFormFromWhatIsKnown) {
   const auto h_res = [](std::string_view inputs) {
-    return to_string(infer_outputs(rules::mhc_pre(), call_of(rules::mhc_pre(), inputs))[2].shape);
+    return to_string(infer(call_of(get_operator("MhcPre"), inputs))[2].shape);
   };
   EXPECT_EQ(h_res("x=bf16[8,4,64] phi=f32[-1,256] alpha=f32[3] bias=f32[-1]"), "[8, 4, 4]");
   EXPECT_EQ(h_res("x=bf16[8,4,64] phi=f32[-2] alpha=f32[3] bias=f32[32]"), "[8, 24]");
@@ -156,7 +158,7 @@ TEST(MhcPre, TellsTheFormFromWhatIsKnown) {
 
 TEST(MhcPre, ReportsDeviceLimits) {
   const auto of = [](Soc soc, const std::string& inputs) {
-    return limits(rules::mhc_pre(), soc, "alpha=f32[3] bias=f32[-1] " + inputs);
+    return limits(get_operator("MhcPre"), soc, "alpha=f32[3] bias=f32[-1] " + inputs);
   };
   EXPECT_EQ(of(Soc::Ascend950, "x=bf16[0,4,16400] phi=f32[32,-1]"),
             "the token count is 0, D is 16400, K is 32");
@@ -172,28 +174,27 @@ TEST(MhcPre, ReportsDeviceLimits) {
 
 // Generated cases go through the same defaults on both back ends, so no property can see a wrong one.
 TEST(Signatures, HaveTheVendorsDefaults) {
-  const auto defaults = [](const OperatorRules& op) {
+  const auto defaults = [](const Operator& op) {
     std::string text;
     for (const AttributeSpec& spec : op.signature.attributes)
       text += (spec.default_value.index() == 0 ? "-" : to_string(spec.default_value)) + " ";
     return text;
   };
-  EXPECT_EQ(defaults(rules::nsa_compress()), "TND - - 0 ");
-  EXPECT_EQ(defaults(rules::attention_worker_combine()), "- 0 0 ");
-  EXPECT_EQ(defaults(rules::dynamic_mx_quant()), "-1 rint 40 32 0 0 0 ");
-  EXPECT_EQ(defaults(rules::attention_update()), "0 - ");
-  EXPECT_EQ(defaults(rules::mhc_pre()), "0 1e-06 1e-06 0 ");
+  EXPECT_EQ(defaults(get_operator("NsaCompress")), "TND - - 0 ");
+  EXPECT_EQ(defaults(get_operator("AttentionWorkerCombine")), "- 0 0 ");
+  EXPECT_EQ(defaults(get_operator("DynamicMxQuant")), "-1 rint 40 32 0 0 0 ");
+  EXPECT_EQ(defaults(get_operator("AttentionUpdate")), "0 - ");
+  EXPECT_EQ(defaults(get_operator("MhcPre")), "0 1e-06 1e-06 0 ");
 }
 
 TEST(ValidateForRun, NeedsValuesAndCpuInputs) {
-  EXPECT_REFUSED(validate_for_run(rules::dynamic_mx_quant(), call_of(rules::dynamic_mx_quant(), "x=bf16[2]")),
-                 "x is only a type");
-  const auto& op = rules::attention_worker_combine();
+  EXPECT_REFUSED(validate_for_run(call_of(get_operator("DynamicMxQuant"), "x=bf16[2]")), "x is only a type");
+  const auto& op = get_operator("AttentionWorkerCombine");
   Call call = call_of(op, "layer_id=i32[1]:0 expert_scales=f32[1,1]:1 hidden_size=1");
   call.set_input("schedule_context", Tensor::zeros(DType::Int8, {1024}));
-  EXPECT_REFUSED(validate_for_run(op, call), "input token_data is missing");
+  EXPECT_REFUSED(validate_for_run(call), "input token_data is missing");
   call.set_input("token_data", Tensor::zeros(DType::Float16, {1, 1, 2, 1})).set_attribute("need_schedule", 1);
-  EXPECT_REFUSED(validate_for_run(op, call), "input token_info is missing");
+  EXPECT_REFUSED(validate_for_run(call), "input token_info is missing");
 }
 
 }  // namespace

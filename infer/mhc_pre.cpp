@@ -76,9 +76,6 @@ std::int64_t check_streams(const Checker& check, std::string_view name, const Te
 
 Sizes check_sizes(const Call& call, const Checker& check) {
   const Tensor& x = call.input("x");
-  const std::size_t rank = x.shape().size();
-  check(is_unknown_rank(x.shape()) || rank == 3 || rank == 4, "x_rank",
-        "x has shape {}; it must be [T, n, D] or [B, S, n, D]", x.shape());
   Sizes sizes{.streams = dim(x, -2), .width = dim(x, -1)};
   std::int64_t columns = check_streams(check, "x", x, sizes);
 
@@ -106,9 +103,7 @@ Sizes check_sizes(const Call& call, const Checker& check) {
   return sizes;
 }
 
-OutputTypes infer(const Call& call, const Checker& check) {
-  check.in_range("out_flag", "out_flag", call.integer("out_flag"), 0, 1);
-  check.in_range("op_impl_mode", "op_impl_mode", call.integer("op_impl_mode"), 0, 1);
+OutputTypes output_types(const Call& call, const Checker& check) {
   const auto [n, width, mixes, form] = check_sizes(call, check);
 
   const Tensor& x = call.input("x");
@@ -150,39 +145,47 @@ void limits(const Call& call, Soc soc, LimitList& limit) {
 
 }  // namespace
 
-const OperatorRules& rules::mhc_pre() {
-  static const OperatorRules kRules{
-      .signature =
-          {.name = "MhcPre",
-           .summary = "Derives a token's hyper-connection coefficients and merges its n residual streams.",
-           .inputs = {{"x", {DType::BFloat16, DType::Float16}, "[T, n, D] or [B, S, n, D]"},
-                      {"phi", {DType::Float32}, "[K, n*D]"},
-                      {"alpha", {DType::Float32}, "[3] or [2]"},
-                      {"bias", {DType::Float32}, "[K]"},
-                      {"gamma", {DType::Float32}, "[n, D] or [n*D]", Arity::Optional}},
-           .outputs = {{.name = "hin", .type = "[..., D], as x"},
-                       {"h_post", "float32 [..., n]"},
-                       {"h_res", "float32 [..., n, n], [..., n!] or [0], by form"},
-                       {"inv_rms", "float32 [...], if out_flag is 1"},
-                       {.name = "h_mix", .type = "float32 [..., K], if out_flag is 1", .alias = "mm_res"},
-                       {"h_pre", "float32 [..., n], if out_flag is 1"}},
-           .attributes = {{"out_flag", AttributeType::Int, 0, "1 also produces inv_rms, h_mix and h_pre"},
-                          {"norm_eps", AttributeType::Float, 1e-6F, "added to the mean square"},
-                          {"hc_eps", AttributeType::Float, 1e-6F, "added to h_pre"},
-                          {"op_impl_mode", AttributeType::Int, 0, "0 float32 matrix product, 1 HF32"}},
-           .chips = {Soc::Ascend950, Soc::Ascend910B}},
-      .rules = {{"out_flag", "out_flag is 0 or 1"},
-                {"op_impl_mode", "op_impl_mode is 0 or 1"},
-                {"x_rank", "x has rank 3 or 4"},
-                {"x_empty", "n and D are positive"},
-                {"gamma_shape", "gamma is [n, D] or [n*D]"},
-                {"phi_shape", "phi is [K, n*D]"},
-                {"alpha_shape", "alpha is [3] or [2]"},
-                {"form", "K is 2n + n*n or 2n + n! with alpha [3], or 2n with alpha [2]"},
-                {"bias_shape", "bias is [K]"}},
-      .infer = infer,
-      .device_limits = limits};
-  return kRules;
+namespace signatures {
+
+Signature mhc_pre() {
+  return {.name = "MhcPre",
+          .summary = "Derives a token's hyper-connection coefficients and merges its n residual streams.",
+          .inputs = {{"x", {DType::BFloat16, DType::Float16}, "[T, n, D] or [B, S, n, D]"},
+                     {"phi", {DType::Float32}, "[K, n*D]"},
+                     {"alpha", {DType::Float32}, "[3] or [2]"},
+                     {"bias", {DType::Float32}, "[K]"},
+                     {"gamma", {DType::Float32}, "[n, D] or [n*D]", Arity::Optional}},
+          .outputs = {{.name = "hin", .type = "[..., D], as x"},
+                      {"h_post", "float32 [..., n]"},
+                      {"h_res", "float32 [..., n, n], [..., n!] or [0], by form"},
+                      {"inv_rms", "float32 [...], if out_flag is 1"},
+                      {.name = "h_mix", .type = "float32 [..., K], if out_flag is 1", .alias = "mm_res"},
+                      {"h_pre", "float32 [..., n], if out_flag is 1"}},
+          .attributes = {{"out_flag", AttributeType::Int, 0, "1 also produces inv_rms, h_mix and h_pre"},
+                         {"norm_eps", AttributeType::Float, 1e-6F, "added to the mean square"},
+                         {"hc_eps", AttributeType::Float, 1e-6F, "added to h_pre"},
+                         {"op_impl_mode", AttributeType::Int, 0, "0 float32 matrix product, 1 HF32"}},
+          .chips = {Soc::Ascend950, Soc::Ascend910B}};
 }
+
+}  // namespace signatures
+
+namespace rules {
+
+ShapeRules mhc_pre() {
+  return {.rules = {range_rule("out_flag", "out_flag", 0, 1),
+                    range_rule("op_impl_mode", "op_impl_mode", 0, 1),
+                    rank_rule("x_rank", "x", 3, 4),
+                    {"x_empty", "n and D are positive"},
+                    {"gamma_shape", "gamma is [n, D] or [n*D]"},
+                    {"phi_shape", "phi is [K, n*D]"},
+                    {"alpha_shape", "alpha is [3] or [2]"},
+                    {"form", "K is 2n + n*n or 2n + n! with alpha [3], or 2n with alpha [2]"},
+                    {"bias_shape", "bias is [K]"}},
+          .infer = output_types,
+          .device_limits = limits};
+}
+
+}  // namespace rules
 
 }  // namespace npuref

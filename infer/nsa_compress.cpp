@@ -31,27 +31,22 @@ std::int64_t count_windows(const Call& call, const Checker& check, std::int64_t 
   return windows;
 }
 
-OutputTypes infer(const Call& call, const Checker& check) {
+OutputTypes output_types(const Call& call, const Checker& check) {
   const Tensor& input = call.input("input");
   const Tensor& weight = call.input("weight");
   const std::int64_t block = call.integer("compressBlockSize");
   const std::string& layout = call.text("layoutOptional");
   check(layout == "TND", "layout", "layoutOptional is '{}'; it must be 'TND'", layout);
-  check.in_range("block_size", "compressBlockSize", block, 1);
-  check.in_range("stride", "compressStride", call.integer("compressStride"), 1);
-  check.in_range("length_type", "actSeqLenType", call.integer("actSeqLenType"), 0, 1);
   check(weight.dtype() == input.dtype(), "weight_dtype", "weight is {}; it must be {}, as input is",
         to_string(weight.dtype()), to_string(input.dtype()));
 
-  const Shape dims = check.shape("input_rank", "input", input, "[T, N, D]", {-1, -1, -1});
   const std::int64_t heads =
-      check.shape("weight_shape", "weight", weight, "[compressBlockSize, N]", {block, dims[1]})[1];
-  check.shape("lengths_rank", "actSeqLenOptional", call.input("actSeqLenOptional"), "[B]", {-1});
-  return {{input.dtype(), {count_windows(call, check, dims[0]), heads, dims[2]}}};
+      check.shape("weight_shape", "weight", weight, "[compressBlockSize, N]", {block, dim(input, 1)})[1];
+  return {{input.dtype(), {count_windows(call, check, dim(input, 0)), heads, dim(input, 2)}}};
 }
 
 void limits(const Call& call, Soc /*soc*/, LimitList& limit) {
-  const Shape output = infer(call, Checker(call.signature().name))[0].shape;
+  const Shape output = infer(call)[0].shape;
   const std::int64_t block = call.integer("compressBlockSize");
   const std::int64_t stride = call.integer("compressStride");
   limit.multiple_of("compressBlockSize", block, 16);
@@ -69,44 +64,51 @@ void limits(const Call& call, Soc /*soc*/, LimitList& limit) {
 
 }  // namespace
 
-const OperatorRules& rules::nsa_compress() {
-  static const std::vector<DType> kHalves = {DType::Float16, DType::BFloat16};
-  static const OperatorRules kRules{
-      .signature =
-          {.name = "NsaCompress",
-           .summary =
-               "Compresses each full sliding window of every sequence into one token by a weighted sum.",
-           .inputs = {{"input", kHalves, "[T, N, D]"},
-                      {"weight", kHalves, "[compressBlockSize, N]"},
-                      {.name = "actSeqLenOptional",
-                       .dtypes = {DType::Int64},
-                       .shape = "[B]",
-                       .shapes_outputs = true,
-                       .alias = "actSeqLen"}},
-           .outputs = {{"output", "[M, N, D], as input; M counts the windows"}},
-           .attributes = {{.name = "layoutOptional",
-                           .type = AttributeType::String,
-                           .default_value = "TND",
-                           .meaning = "only TND",
-                           .alias = "layout"},
-                          {"compressBlockSize", AttributeType::Int, {}, "tokens in a window", true},
-                          {"compressStride", AttributeType::Int, {}, "tokens between window starts", true},
-                          {"actSeqLenType", AttributeType::Int, 0,
-                           "0 cumulative end offsets, 1 plain lengths"}},
-           .chips = {Soc::Ascend910B}},
-      .rules = {{"layout", "layoutOptional is TND"},
-                {"block_size", "compressBlockSize is positive"},
-                {"stride", "compressStride is positive"},
-                {"length_type", "actSeqLenType is 0 or 1"},
-                {"weight_dtype", "weight has the dtype of input"},
-                {"input_rank", "input has rank 3"},
-                {"weight_shape", "weight is [compressBlockSize, N], with no broadcasting"},
-                {"lengths_rank", "actSeqLenOptional has rank 1"},
-                {"length_negative", "no sequence has a negative length"},
-                {"length_sum", "the lengths add up to T"}},
-      .infer = infer,
-      .device_limits = limits};
-  return kRules;
+namespace signatures {
+
+Signature nsa_compress() {
+  const std::vector<DType> halves = {DType::Float16, DType::BFloat16};
+  return {
+      .name = "NsaCompress",
+      .summary = "Compresses each full sliding window of every sequence into one token by a weighted sum.",
+      .inputs = {{"input", halves, "[T, N, D]"},
+                 {"weight", halves, "[compressBlockSize, N]"},
+                 {.name = "actSeqLenOptional",
+                  .dtypes = {DType::Int64},
+                  .shape = "[B]",
+                  .shapes_outputs = true,
+                  .alias = "actSeqLen"}},
+      .outputs = {{"output", "[M, N, D], as input; M counts the windows"}},
+      .attributes = {{.name = "layoutOptional",
+                      .type = AttributeType::String,
+                      .default_value = "TND",
+                      .meaning = "only TND",
+                      .alias = "layout"},
+                     {"compressBlockSize", AttributeType::Int, {}, "tokens in a window", true},
+                     {"compressStride", AttributeType::Int, {}, "tokens between window starts", true},
+                     {"actSeqLenType", AttributeType::Int, 0, "0 cumulative end offsets, 1 plain lengths"}},
+      .chips = {Soc::Ascend910B}};
 }
+
+}  // namespace signatures
+
+namespace rules {
+
+ShapeRules nsa_compress() {
+  return {.rules = {{"layout", "layoutOptional is TND"},
+                    range_rule("block_size", "compressBlockSize", 1),
+                    range_rule("stride", "compressStride", 1),
+                    range_rule("length_type", "actSeqLenType", 0, 1),
+                    {"weight_dtype", "weight has the dtype of input"},
+                    rank_rule("input_rank", "input", 3, 3),
+                    {"weight_shape", "weight is [compressBlockSize, N], with no broadcasting"},
+                    rank_rule("lengths_rank", "actSeqLenOptional", 1, 1),
+                    {"length_negative", "no sequence has a negative length"},
+                    {"length_sum", "the lengths add up to T"}},
+          .infer = output_types,
+          .device_limits = limits};
+}
+
+}  // namespace rules
 
 }  // namespace npuref

@@ -31,7 +31,7 @@ Word split_word(std::string_view word) {
 // one.
 Tensor read_file(std::string_view name, std::string_view type, const std::filesystem::path& path,
                  const Tensor* known, const FileOpener& open) {
-  const system::Bytes bytes = open(path);
+  const Bytes bytes = open(path);
   const std::optional<Tensor> typed = parse_typed_file(path, bytes, name);
   if (typed && type.empty()) return *typed;
   const bool has_shape = type.find('[') != std::string_view::npos;
@@ -84,7 +84,7 @@ bool is_argument(std::string_view word) {
 }
 
 Tensor parse_tensor_value(std::string_view name, std::string_view value) {
-  return parse_tensor({name, value}, nullptr, system::map_file);
+  return parse_tensor({name, value}, nullptr, map_file);
 }
 
 void set_attribute_from_text(Call& call, std::string_view name, std::string_view text) {
@@ -128,7 +128,7 @@ NamedTensors read_output_arguments(const Signature& signature, const NamedTensor
       const Tensor* type = find_tensor(types, signature.outputs[output_position(signature, word.name)].name);
       if (type == nullptr) return;
       Tensor tensor = word.value.starts_with('@') ? read_output_file(word.value.substr(1), word.name, *type)
-                                                  : parse_tensor(word, type, system::map_file);
+                                                  : parse_tensor(word, type, map_file);
       if (!tensor.has_data())
         throw Error(fmt::format("it has no values; give a file, as in {}=@FILE", word.name));
       add_output(outputs, signature, word.name, std::move(tensor));

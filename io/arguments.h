@@ -17,15 +17,14 @@
 //   x=bf16[8,64]@x.bin  x=bf16@x.npy   a file with its type
 namespace npuref::io {
 
-using FileOpener = std::function<system::Bytes(const std::filesystem::path&)>;
+using FileOpener = std::function<Bytes(const std::filesystem::path&)>;
 
 // Whether the word begins with a name and "=", and so is not a path.
 bool is_argument(std::string_view word);
 
 // Sets inputs and attributes, replacing those that the call has. A raw file with no type takes that of the
 // input it replaces. Throws Error that quotes the word.
-void apply_arguments(Call& call, std::span<const std::string> words,
-                     const FileOpener& open = system::map_file);
+void apply_arguments(Call& call, std::span<const std::string> words, const FileOpener& open = map_file);
 
 // Reads outputs, such as y=@y.bin. `types` holds a placeholder for each produced output (see
 // inferred_outputs() in runtime/run.h). A raw file of the wrong size comes back flat, for the judge to

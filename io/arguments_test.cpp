@@ -4,9 +4,10 @@
 #include "npuref/infer/inference.h"
 #include "npuref/io/case_file.h"
 #include "npuref/io/npy.h"
-#include "npuref/io/test_support.h"
 #include "npuref/io/output_file.h"
 #include "npuref/io/temporary_directory.h"
+#include "npuref/io/test_support.h"
+#include "npuref/runtime/operators.h"
 
 namespace npuref::io {
 namespace {
@@ -17,7 +18,7 @@ using Words = std::vector<std::string>;
 class Arguments : public testing::Test {
  protected:
   std::string at_file(const std::string& name, const std::string& contents) {
-    system::write_file(directory_ / name, contents);
+    write_file(directory_ / name, contents);
     return "@" + (directory_ / name).string();
   }
   Tensor x(const std::string& value) {
@@ -30,10 +31,10 @@ class Arguments : public testing::Test {
         .at(0)
         .tensor;
   }
-  Tensor npy(const std::string& file) { return parse_npy(system::Bytes::of(file)).clone(); }
+  Tensor npy(const std::string& file) { return parse_npy(Bytes::of(file)).clone(); }
 
-  system::TemporaryDirectory directory_;
-  Call call_{rules::dynamic_mx_quant().signature};
+  TemporaryDirectory directory_;
+  Call call_{get_operator("DynamicMxQuant")};
   const std::string one_two_ = std::string("\x80\x3F\x00\x40", 4);  // in bfloat16
 };
 
@@ -63,7 +64,7 @@ TEST_F(Arguments, GiveTypesAndSmallTensors) {
 }
 
 TEST_F(Arguments, NumberListMembers) {
-  Call call(rules::attention_update().signature);
+  Call call(get_operator("AttentionUpdate"));
   apply_arguments(call, Words{"go.1=f32[1]:2", "go.0=f32[1]:1"});
   apply_arguments(call, Words{"go.1=" + at_file("a.bin", one_two_)});
   EXPECT_THAT(to_doubles(call.list("go").at(0)), ElementsAre(1));

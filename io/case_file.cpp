@@ -67,7 +67,7 @@ void set_attributes_from_json(Call& call, std::string_view text) {
   }
 }
 
-CaseFile to_case(TensorFile file, const SignatureLookup& lookup) {
+CaseFile to_case(TensorFile file, const OperatorLookup& lookup) {
   const std::optional<std::string> op = take(file.metadata, "op");
   if (!op) throw Error("it is not a case file: its metadata has no 'op'");
   CaseFile result{Call(lookup(*op))};
@@ -90,7 +90,7 @@ CaseFile to_case(TensorFile file, const SignatureLookup& lookup) {
   return result;
 }
 
-CaseFile read_case(const std::filesystem::path& path, const SignatureLookup& lookup) {
+CaseFile read_case(const std::filesystem::path& path, const OperatorLookup& lookup) {
   TensorFile file = read_safetensors(path);
   return at_place(path.string(), [&] { return to_case(std::move(file), lookup); });
 }

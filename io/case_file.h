@@ -5,13 +5,13 @@
 #include <string>
 #include <string_view>
 
-#include "npuref/core/call.h"
+#include "npuref/core/operator.h"
 #include "npuref/io/safetensors.h"
 
 namespace npuref::io {
 
-// Gives an operator's signature or throws Error; signature_of() in runtime/operators.h is one.
-using SignatureLookup = std::function<const Signature&(std::string_view op)>;
+// Gives the operator of that name or throws Error; get_operator() in runtime/operators.h is one.
+using OperatorLookup = std::function<const Operator&(std::string_view name)>;
 
 struct CaseFile {
   Call call;              // with the chip of metadata `soc`; not yet validated
@@ -19,8 +19,8 @@ struct CaseFile {
   Metadata metadata;      // whatever there is beside op, attrs and soc
 };
 
-CaseFile to_case(TensorFile file, const SignatureLookup& lookup);
-CaseFile read_case(const std::filesystem::path& path, const SignatureLookup& lookup);
+CaseFile to_case(TensorFile file, const OperatorLookup& lookup);
+CaseFile read_case(const std::filesystem::path& path, const OperatorLookup& lookup);
 void write_case(const std::filesystem::path& path, const Call& call, const NamedTensors& expected = {},
                 Metadata metadata = {});
 

@@ -4,18 +4,15 @@
 
 #include "npuref/core/convert.h"
 #include "npuref/infer/inference.h"
-#include "npuref/io/test_support.h"
 #include "npuref/io/output_file.h"
 #include "npuref/io/temporary_directory.h"
+#include "npuref/io/test_support.h"
+#include "npuref/runtime/operators.h"
 
 namespace npuref::io {
 namespace {
 
 using testing::ElementsAre;
-
-const Signature& lookup(std::string_view op) {
-  return (same_name(op, "MhcPre") ? rules::mhc_pre() : rules::dynamic_mx_quant()).signature;
-}
 
 std::string file_of(const std::string& header, const std::string& data = "") {
   const std::uint64_t size = header.size();
@@ -28,10 +25,10 @@ std::string entry(const std::string& name, const std::string& dtype, const std::
          "}";
 }
 
-TensorFile parse(const std::string& file) { return parse_safetensors(system::Bytes::of(file)); }
+TensorFile parse(const std::string& file) { return parse_safetensors(Bytes::of(file)); }
 
 TEST(Safetensors, EveryDTypeComesBackMappedWhateverTheOrderWritten) {
-  const system::TemporaryDirectory directory;
+  const TemporaryDirectory directory;
   NamedTensors tensors;
   for (const DType dtype : all_dtypes()) {
     if (dtype == DType::Float4E1M2) continue;
@@ -39,7 +36,7 @@ TEST(Safetensors, EveryDTypeComesBackMappedWhateverTheOrderWritten) {
   }
   write_outputs(directory / "a", tensors);
   write_outputs(directory / "b", {tensors.rbegin(), tensors.rend()});
-  EXPECT_EQ(system::map_file(directory / "a").text(), system::map_file(directory / "b").text());
+  EXPECT_EQ(map_file(directory / "a").text(), map_file(directory / "b").text());
 
   const NamedTensors read = read_outputs(directory / "a");
   ASSERT_EQ(read.size(), tensors.size());
@@ -50,7 +47,7 @@ TEST(Safetensors, EveryDTypeComesBackMappedWhateverTheOrderWritten) {
 }
 
 TEST(Safetensors, WhatItCannotSayIsFlatPackedBytes) {
-  const system::TemporaryDirectory directory;
+  const TemporaryDirectory directory;
   write_outputs(directory / "a", {{"e1m2", from_doubles(DType::Float4E1M2, {2, 2}, {0.25, 0.5, 0.75, 1})},
                                   {"odd", from_doubles(DType::Float4E2M1, {1, 3}, {0.5, 1, 6})}});
   const NamedTensors read = read_outputs(directory / "a");
@@ -100,8 +97,8 @@ TEST(Safetensors, RefusesMalformedFiles) {
 }
 
 TEST(CaseFile, ComesBackAsWritten) {
-  const system::TemporaryDirectory directory;
-  Call call(lookup("DynamicMxQuant"));
+  const TemporaryDirectory directory;
+  Call call(get_operator("DynamicMxQuant"));
   call.set_input("x", from_doubles(DType::BFloat16, {2}, {1, -2})).set_soc(Soc::Ascend950);
   call.set_attribute("dst_type", "e4m3").set_attribute("dst_type_max", 1e-6F);
   call.set_attribute("max_low_bound", std::numeric_limits<float>::infinity());
@@ -110,7 +107,7 @@ TEST(CaseFile, ComesBackAsWritten) {
   EXPECT_EQ(read_safetensors(directory / "case").metadata["attrs"],
             R"({"axis": -1, "round_mode": "rint", "dst_type": 36, "blocksize": 32, "scale_alg": 0, )"
             R"("dst_type_max": 1e-06, "max_low_bound": "inf"})");
-  const CaseFile read = read_case(directory / "case", lookup);
+  const CaseFile read = read_case(directory / "case", get_operator);
   EXPECT_EQ(to_arguments(read.call), to_arguments(call));
   EXPECT_TRUE(identical(read.call.input("x"), call.input("x")));
   EXPECT_EQ(read.call.soc(), Soc::Ascend950);
@@ -125,7 +122,7 @@ TEST(CaseFile, TakesOtherSpellings) {
   const CaseFile read =
       to_case({{{"expected.MM_RES", Tensor::zeros(DType::Float32, {1})}},
                {{"op", "mhc_pre"}, {"attrs", R"({"outFlag": true, "normEps": 1, "hc_eps": null})"}}},
-              lookup);
+              get_operator);
   EXPECT_EQ(read.expected.at(0).name, "h_mix");
   EXPECT_EQ(read.call.integer("out_flag"), 1);
   EXPECT_EQ(read.call.real("norm_eps"), 1);
@@ -134,15 +131,15 @@ TEST(CaseFile, TakesOtherSpellings) {
 
 TEST(CaseFile, RefusesWhatItWouldHaveToGuess) {
   const auto with_attributes = [](const char* json) {
-    return to_case({{}, {{"op", "MhcPre"}, {"attrs", json}}}, lookup);
+    return to_case({{}, {{"op", "MhcPre"}, {"attrs", json}}}, get_operator);
   };
-  EXPECT_REFUSED(to_case({}, lookup), "no 'op'");
+  EXPECT_REFUSED(to_case({}, get_operator), "no 'op'");
   EXPECT_REFUSED(with_attributes("[]"), "not a JSON object");
   EXPECT_REFUSED(with_attributes(R"({"eps": 1})"), "no attribute 'eps'");
   EXPECT_REFUSED(with_attributes(R"({"out_flag": 0.5})"), "must be a 64-bit integer");
   EXPECT_REFUSED(with_attributes(R"({"out_flag": 9223372036854775808})"), "must be a 64-bit integer");
   EXPECT_REFUSED(with_attributes(R"({"out_flag": 0, "outFlag": 1})"), "given twice");
-  EXPECT_REFUSED(to_case({{{"expected.z", {}}}, {{"op", "MhcPre"}}}, lookup), "no output 'z'");
+  EXPECT_REFUSED(to_case({{{"expected.z", {}}}, {{"op", "MhcPre"}}}, get_operator), "no output 'z'");
 }
 
 }  // namespace

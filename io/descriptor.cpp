@@ -8,7 +8,7 @@
 
 #include "npuref/core/error.h"
 
-namespace npuref::system {
+namespace npuref::io {
 
 void throw_errno(const std::string& what) {
   const int number = errno;
@@ -24,4 +24,4 @@ Pipe::Pipe() {
   writer = Descriptor(ends[1]);
 }
 
-}  // namespace npuref::system
+}  // namespace npuref::io

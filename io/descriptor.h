@@ -3,7 +3,7 @@
 #include <string>
 #include <utility>
 
-namespace npuref::system {
+namespace npuref::io {
 
 // Throws Error as "WHAT: REASON", where the reason is errno's.
 [[noreturn]] void throw_errno(const std::string& what);
@@ -37,4 +37,4 @@ struct Pipe {
   Descriptor writer;
 };
 
-}  // namespace npuref::system
+}  // namespace npuref::io

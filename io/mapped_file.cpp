@@ -12,7 +12,7 @@
 #include "npuref/core/memory.h"
 #include "npuref/io/descriptor.h"
 
-namespace npuref::system {
+namespace npuref::io {
 namespace {
 
 Bytes read_stream(const Descriptor& file, const std::string& failure) {
@@ -46,4 +46,4 @@ Bytes map_file(const std::filesystem::path& path) {
           std::shared_ptr<void>(data, [size](void* mapping) { munmap(mapping, size); })};
 }
 
-}  // namespace npuref::system
+}  // namespace npuref::io

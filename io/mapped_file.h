@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-namespace npuref::system {
+namespace npuref::io {
 
 // Read-only bytes, valid while a copy of `owner` lives. With no owner they are the caller's.
 struct Bytes {
@@ -26,4 +26,4 @@ inline constexpr std::size_t kMaxStreamBytes = std::size_t{1} << 28;
 // The file may be deleted or replaced while it is mapped, but not truncated.
 Bytes map_file(const std::filesystem::path& path);
 
-}  // namespace npuref::system
+}  // namespace npuref::io

@@ -83,7 +83,7 @@ Tensor from_big_endian(const Tensor& stored) {
 
 }  // namespace
 
-Tensor parse_npy(const system::Bytes& bytes) {
+Tensor parse_npy(const Bytes& bytes) {
   const auto [begin, end] = locate_header(bytes.text());
   const Literal header = parse_literal(bytes.text().substr(begin, end - begin));
   const std::string& description = field(header, "descr").string();

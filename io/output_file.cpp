@@ -12,7 +12,7 @@
 
 #include "npuref/core/error.h"
 
-namespace npuref::system {
+namespace npuref::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -120,4 +120,4 @@ void make_directories(const fs::path& path) {
   if (error) throw Error(fmt::format("cannot make the directory {}: {}", path.string(), error.message()));
 }
 
-}  // namespace npuref::system
+}  // namespace npuref::io

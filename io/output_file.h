@@ -6,7 +6,7 @@
 
 #include "npuref/io/descriptor.h"
 
-namespace npuref::system {
+namespace npuref::io {
 
 // A file that appears under its name whole or not at all: until commit(), an older file of that name is
 // untouched, whatever happens to this process. A symbolic link is written through, and an older file's
@@ -38,4 +38,4 @@ void write_file(const std::filesystem::path& path, std::string_view text);
 // Makes the directory and its parents, unless they exist. Throws Error.
 void make_directories(const std::filesystem::path& path);
 
-}  // namespace npuref::system
+}  // namespace npuref::io

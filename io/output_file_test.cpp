@@ -11,7 +11,7 @@
 #include "npuref/io/mapped_file.h"
 #include "npuref/io/temporary_directory.h"
 
-namespace npuref::system {
+namespace npuref::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -124,4 +124,4 @@ TEST_F(OutputFileTest, ErrorsNameThePathAndTheCause) {
 }
 
 }  // namespace
-}  // namespace npuref::system
+}  // namespace npuref::io

@@ -12,7 +12,7 @@
 #include <csignal>
 #include <cstring>
 
-namespace npuref::system {
+namespace npuref::io {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -146,4 +146,4 @@ Completed run_process(const std::vector<std::string>& arguments, Deadline deadli
   return {status, process.take_log()};
 }
 
-}  // namespace npuref::system
+}  // namespace npuref::io

@@ -9,7 +9,7 @@
 
 #include "npuref/io/spawn.h"
 
-namespace npuref::system {
+namespace npuref::io {
 
 using Deadline = std::chrono::steady_clock::time_point;
 inline constexpr Deadline kNever = Deadline::max();
@@ -74,4 +74,4 @@ struct Completed {
 Completed run_process(const std::vector<std::string>& arguments, Deadline deadline = kNever,
                       const std::vector<std::string>& environment = {});
 
-}  // namespace npuref::system
+}  // namespace npuref::io

@@ -11,7 +11,7 @@
 #include "npuref/core/error.h"
 #include "npuref/io/temporary_directory.h"
 
-namespace npuref::system {
+namespace npuref::io {
 namespace {
 
 using testing::HasSubstr;
@@ -107,4 +107,4 @@ TEST(Process, NothingSurvivesOurBeingKilled) {
 }
 
 }  // namespace
-}  // namespace npuref::system
+}  // namespace npuref::io

@@ -16,7 +16,7 @@ bool is_unpacked(std::int64_t size, DType dtype, const Shape& shape) {
 
 }  // namespace
 
-Tensor parse_raw(const system::Bytes& bytes, DType dtype, const Shape& shape) {
+Tensor parse_raw(const Bytes& bytes, DType dtype, const Shape& shape) {
   if (std::ssize(bytes.data) != byte_size(dtype, shape)) {
     throw Error(fmt::format("it has {} bytes, but {} takes {}", bytes.data.size(), type_string(dtype, shape),
                             byte_size(dtype, shape)));
@@ -45,7 +45,7 @@ Tensor retype(const Tensor& codes, DType dtype, const Shape& shape) {
   return parse_raw({codes.bytes(), codes.owner()}, dtype, shape);
 }
 
-Tensor parse_raw_output(const system::Bytes& bytes, const Tensor& placeholder) {
+Tensor parse_raw_output(const Bytes& bytes, const Tensor& placeholder) {
   const DType dtype = placeholder.dtype();
   const Shape& shape = placeholder.shape();
   const std::int64_t size = std::ssize(bytes.data);

@@ -8,9 +8,9 @@
 #include <bit>
 
 #include "npuref/io/json.h"
+#include "npuref/io/output_file.h"
 #include "npuref/io/raw.h"
 #include "npuref/io/text.h"
-#include "npuref/io/output_file.h"
 
 namespace npuref::io {
 namespace {
@@ -112,7 +112,7 @@ void check_coverage(const std::vector<Entry>& entries, std::int64_t data_size) {
                           covered > data_size ? "cut short" : "too long", covered, data_size));
 }
 
-std::size_t header_size(const system::Bytes& bytes) {
+std::size_t header_size(const Bytes& bytes) {
   if (bytes.data.size() <= kLengthBytes || !trim(bytes.text().substr(kLengthBytes, 64)).starts_with('{')) {
     throw Error(bytes.data.empty()
                     ? "the file is empty"
@@ -154,11 +154,11 @@ std::string header_of(const NamedTensors& tensors, const Metadata& metadata) {
 
 }  // namespace
 
-TensorFile parse_safetensors(const system::Bytes& bytes) {
+TensorFile parse_safetensors(const Bytes& bytes) {
   const std::size_t size = header_size(bytes);
   const json header =
       at_place("its header", [&] { return parse_json_object(bytes.text().substr(kLengthBytes, size), 3); });
-  const system::Bytes data = bytes.slice(kLengthBytes + size);
+  const Bytes data = bytes.slice(kLengthBytes + size);
 
   TensorFile file;
   std::vector<Entry> entries;
@@ -172,7 +172,7 @@ TensorFile parse_safetensors(const system::Bytes& bytes) {
   }
   check_coverage(entries, std::ssize(data.data));
   for (const Entry& entry : entries) {
-    const system::Bytes part = data.slice(entry.range.first, entry.range.second - entry.range.first);
+    const Bytes part = data.slice(entry.range.first, entry.range.second - entry.range.first);
     at_place("tensor " + excerpt(entry.name),
              [&] { file.tensors.push_back({entry.name, parse_raw(part, entry.dtype, entry.shape)}); });
   }
@@ -180,7 +180,7 @@ TensorFile parse_safetensors(const system::Bytes& bytes) {
 }
 
 TensorFile read_safetensors(const std::filesystem::path& path) {
-  const system::Bytes bytes = system::map_file(path);
+  const Bytes bytes = map_file(path);
   return at_place(path.string(), [&] { return parse_safetensors(bytes); });
 }
 
@@ -196,7 +196,7 @@ void write_safetensors(const std::filesystem::path& path, const TensorFile& file
   const std::string header = header_of(tensors, file.metadata);
   const std::uint64_t size = header.size();
 
-  system::OutputFile output(path);
+  OutputFile output(path);
   output.write(std::as_bytes(std::span(&size, 1)));
   output.write(header);
   for (const NamedTensor& entry : tensors) output.write(entry.tensor.bytes());

@@ -19,7 +19,7 @@ struct TensorFile {
 };
 
 // Tensors are views of the bytes, copied only if misaligned. Anything malformed throws Error.
-TensorFile parse_safetensors(const system::Bytes& bytes);
+TensorFile parse_safetensors(const Bytes& bytes);
 TensorFile read_safetensors(const std::filesystem::path& path);
 
 // Equal contents give equal bytes, and the file appears whole or not at all. What safetensors cannot say

@@ -11,7 +11,7 @@
 
 #include "npuref/core/error.h"
 
-namespace npuref::system {
+namespace npuref::io {
 namespace {
 
 std::vector<char*> pointers_to(const std::vector<std::string>& words) {
@@ -83,4 +83,4 @@ int reap(pid_t child) {
   return status;
 }
 
-}  // namespace npuref::system
+}  // namespace npuref::io

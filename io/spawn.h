@@ -7,7 +7,7 @@
 
 #include "npuref/io/descriptor.h"
 
-namespace npuref::system {
+namespace npuref::io {
 
 // Descriptors for a child's standard streams; -1 is /dev/null.
 struct Streams {
@@ -41,4 +41,4 @@ class Guardian {
 // Waits for a child to end and gives its wait status.
 int reap(pid_t child);
 
-}  // namespace npuref::system
+}  // namespace npuref::io

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-namespace npuref::system {
+namespace npuref::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -31,4 +31,4 @@ TemporaryDirectory::~TemporaryDirectory() {
   fs::remove_all(path_, ignored);
 }
 
-}  // namespace npuref::system
+}  // namespace npuref::io

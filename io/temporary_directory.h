@@ -4,7 +4,7 @@
 
 #include "npuref/io/spawn.h"
 
-namespace npuref::system {
+namespace npuref::io {
 
 // A fresh private directory, removed with its contents when the object goes or this process is killed.
 class TemporaryDirectory {
@@ -22,4 +22,4 @@ class TemporaryDirectory {
   Guardian guardian_;
 };
 
-}  // namespace npuref::system
+}  // namespace npuref::io

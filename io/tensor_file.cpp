@@ -20,7 +20,7 @@ Tensor pick(const NamedTensors& tensors, std::string_view name) {
 
 }  // namespace
 
-std::optional<Tensor> parse_typed_file(const std::filesystem::path& path, const system::Bytes& bytes,
+std::optional<Tensor> parse_typed_file(const std::filesystem::path& path, const Bytes& bytes,
                                        std::string_view name) {
   const std::string extension = path.extension();
   if (same_name(extension, ".npy") || bytes.text().starts_with(kNpyMagic)) return parse_npy(bytes);
@@ -32,7 +32,7 @@ std::optional<Tensor> parse_typed_file(const std::filesystem::path& path, const 
 }
 
 Tensor read_output_file(const std::filesystem::path& path, std::string_view name, const Tensor& placeholder) {
-  const system::Bytes bytes = system::map_file(path);
+  const Bytes bytes = map_file(path);
   return at_place(path.string(), [&] {
     const std::optional<Tensor> typed = parse_typed_file(path, bytes, name);
     return typed ? *typed : parse_raw_output(bytes, placeholder);

@@ -11,7 +11,7 @@ namespace npuref::io {
 
 // One tensor from a file that states its own type, as told by its extension: an .npy, or a .safetensors that
 // holds `name` or only one tensor. Nothing for any other file, which is raw bytes.
-std::optional<Tensor> parse_typed_file(const std::filesystem::path& path, const system::Bytes& bytes,
+std::optional<Tensor> parse_typed_file(const std::filesystem::path& path, const Bytes& bytes,
                                        std::string_view name);
 
 // A port's output from a file of any of these kinds; a raw one takes the placeholder's type.

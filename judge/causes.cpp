@@ -7,35 +7,22 @@
 #include <mutex>
 #include <set>
 
+#include "npuref/cases/causes/variants.h"
 #include "npuref/core/convert.h"
 #include "npuref/core/error.h"
-#include "npuref/runtime/operators.h"
-#include "npuref/cases/causes/variants.h"
+#include "npuref/infer/inference.h"
+#include "npuref/reference/reference.h"
 
 namespace npuref::verify {
 namespace {
 
-using causes::Explains;
-using causes::Variant;
-using causes::Variants;
+using cases::causes::Explains;
+using cases::causes::Variant;
 
 constexpr std::size_t kMostCauses = 2;
 // With this many distinct wrong values reproduced, a variant is named even if the port strays into it only in
 // places.
 constexpr std::size_t kConvincing = 8;
-
-Variants variants_of(const Call& call) {
-  constexpr std::pair<std::string_view, Variants (*)()> kTable[] = {
-      {"AttentionUpdate", causes::attention_update},
-      {"AttentionWorkerCombine", causes::attention_worker_combine},
-      {"DynamicMxQuant", causes::dynamic_mx_quant},
-      {"MhcPre", causes::mhc_pre},
-      {"NsaCompress", causes::nsa_compress}};
-  for (const auto& [name, variants] : kTable) {
-    if (name == call.signature().name) return variants();
-  }
-  return {};
-}
 
 // A port that has the right value and stores it wrongly.
 struct Conversion {
@@ -156,11 +143,11 @@ class TrialSink final : public reference::Sink {
 };
 
 Trial try_variant(Trial trial, Call call, const OutputJudgement& output, const Variant& variant) {
-  const Operator& op = operator_of(call);
+  const Operator& op = call.op();
   TrialSink sink(trial, output, call, variant);
   try {
     if (variant.change) variant.change(call);
-    validate_for_run(op.rules, call);
+    validate_for_run(call);
     op.reference(call, sink);
   } catch (const TrialSink::Decided&) {
     return trial;
@@ -170,8 +157,9 @@ Trial try_variant(Trial trial, Call call, const OutputJudgement& output, const V
   return trial;
 }
 
-Trial try_summation(Trial trial, const std::vector<causes::Terms>& terms, const causes::Summation& summation,
-                    const FloatFormat& format, bool ties_either_way) {
+Trial try_summation(Trial trial, const std::vector<cases::causes::Terms>& terms,
+                    const cases::causes::Summation& summation, const FloatFormat& format,
+                    bool ties_either_way) {
   for (std::size_t i = 0; i < terms.size(); ++i) {
     const double sum = summation.sum(terms[i]);
     trial.record(i, trial.matches(i, format.round(sum)) ||
@@ -210,7 +198,7 @@ std::string likely_cause(const Call& call, const OutputJudgement& output, const 
     if (trial.explains_wrong() && ordinary >= kConvincing) in_places.push_back(candidate.cause);
   };
 
-  const Variants known = variants_of(call);
+  const cases::Causes known = call.op().causes ? *call.op().causes : cases::Causes{};
   for (const Variant& variant : known.variants) {
     if (variant.output.empty() || variant.output == output.name) {
       note(variant, try_variant(fresh, call, output, variant));
@@ -221,9 +209,9 @@ std::string likely_cause(const Call& call, const OutputJudgement& output, const 
       note(conversion, try_conversion(fresh, conversion, *format));
     }
     if (known.terms != nullptr && output.output == 0) {
-      std::vector<causes::Terms> terms;
+      std::vector<cases::causes::Terms> terms;
       for (const Sample& sample : fresh.samples()) terms.push_back(known.terms(call, sample.index));
-      for (const causes::Summation& summation : causes::wrong_summations()) {
+      for (const cases::causes::Summation& summation : cases::causes::wrong_summations()) {
         note(summation, try_summation(fresh, terms, summation, *format, known.ties_either_way));
       }
     }

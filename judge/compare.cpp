@@ -9,11 +9,11 @@
 #include <optional>
 
 #include "npuref/core/error.h"
-#include "npuref/runtime/operators.h"
+#include "npuref/infer/inference.h"
 #include "npuref/judge/causes.h"
-#include "npuref/ttk/criteria.h"
 #include "npuref/judge/evidence.h"
 #include "npuref/judge/judge.h"
+#include "npuref/ttk/criteria.h"
 
 namespace npuref::verify {
 namespace {
@@ -23,7 +23,7 @@ struct Gathered {
   explicit Gathered(const OutputJudgement& output)
       : ttk(output.dtype), evidence(output.dtype, output.shape) {}
 
-  TtkTally ttk;
+  ttk::Tally ttk;
   Evidence evidence;
 };
 
@@ -42,13 +42,13 @@ OutputReport report_on(const Call& call, const OutputJudgement& output, const Ga
   if (call.signature().outputs[output.output].cpu_only) return report;  // TTK never sees it
   report.ttk = {gathered.ttk.mixed(), gathered.ttk.stat_rel_err()};
   if (output.missing || !output.type_fault.empty()) {
-    for (TtkVerdict& verdict : report.ttk)
+    for (ttk::Verdict& verdict : report.ttk)
       verdict = {verdict.criterion, false, "missing or of the wrong type"};
   }
   return report;
 }
 
-std::string describe(const TtkVerdict& verdict) {
+std::string describe(const ttk::Verdict& verdict) {
   return fmt::format("TTK {} {}: {}", verdict.criterion, verdict.passed ? "passes" : "fails",
                      verdict.figures);
 }
@@ -71,7 +71,7 @@ Finding value_finding(const OutputJudgement& output, const OutputReport& report)
   }
   for (const std::string& pattern : report.patterns) finding.details.push_back("pattern: " + pattern);
   if (!report.likely_cause.empty()) finding.details.push_back("likely cause: " + report.likely_cause);
-  for (const TtkVerdict& verdict : report.ttk) finding.details.push_back(describe(verdict));
+  for (const ttk::Verdict& verdict : report.ttk) finding.details.push_back(describe(verdict));
   return finding;
 }
 
@@ -90,7 +90,7 @@ void add_value_findings(std::vector<Finding>& findings, const OutputJudgement& o
                         const OutputReport& report, Criterion criterion) {
   const bool ttk_decides = criterion != Criterion::Derived && !report.ttk.empty();
   if (ttk_decides) {
-    const TtkVerdict& verdict = report.ttk[criterion == Criterion::Mixed ? 0 : 1];
+    const ttk::Verdict& verdict = report.ttk[criterion == Criterion::Mixed ? 0 : 1];
     if (!verdict.passed) {
       findings.push_back({.property = fmt::format("ttk_{}", verdict.criterion),
                           .message = report.name + ": " + describe(verdict)});
@@ -127,8 +127,8 @@ void check_stored(std::vector<Finding>& findings, const Call& call, const NamedT
 
 Criterion parse_criterion(std::string_view name) {
   if (same_name(name, "derived")) return Criterion::Derived;
-  if (same_name(name, kMixed) || same_name(name, "mix_tolerance")) return Criterion::Mixed;
-  if (same_name(name, kStatRelErr)) return Criterion::StatRelErr;
+  if (same_name(name, ttk::kMixed) || same_name(name, "mix_tolerance")) return Criterion::Mixed;
+  if (same_name(name, ttk::kStatRelErr)) return Criterion::StatRelErr;
   throw Error(fmt::format("the criterion is '{}'; it must be derived, mixed or stat_rel_err", name));
 }
 
@@ -137,7 +137,7 @@ Result compare(std::string name, const Call& call, const NamedTensors& got, cons
   std::map<std::size_t, Gathered> gathered;
   std::mutex mutex;
   const Judgement judgement = judge(call, got, [&](const JudgedChunk& chunk) {
-    TtkTally part(chunk.output.dtype);
+    ttk::Tally part(chunk.output.dtype);
     part.add(chunk.expected, chunk.actual);
     const std::lock_guard lock(mutex);
     Gathered& whole = gathered.try_emplace(chunk.output.output, chunk.output).first->second;
@@ -163,7 +163,7 @@ Result compare(std::string name, const Call& call, const NamedTensors& got, cons
     set_case(finding, call);
     finding.replay = options.replay;
   }
-  for (const std::string& limit : device_limits(operator_of(call).rules, call, call.soc())) {
+  for (const std::string& limit : device_limits(call, call.soc())) {
     result.notes.push_back("beyond the device: " + limit);
   }
   result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();

@@ -4,11 +4,11 @@
 
 #include <cmath>
 
+#include "npuref/cases/data.h"
 #include "npuref/core/convert.h"
 #include "npuref/core/error.h"
 #include "npuref/runtime/run.h"
 #include "npuref/ttk/criteria.h"
-#include "npuref/cases/data.h"
 
 namespace npuref::verify {
 namespace {
@@ -21,9 +21,9 @@ using testing::IsEmpty;
 
 // Its output is float16[6, 4, 80].
 Call compress_call() {
-  Random random(1);
+  cases::Random random(1);
   const auto normal = [&](const Shape& shape) {
-    return generate(Tensor::placeholder(DType::Float16, shape), Pattern::Normal, random, {});
+    return cases::generate(Tensor::placeholder(DType::Float16, shape), cases::Pattern::Normal, random, {});
   };
   Call call = make_call("NsaCompress");
   call.set_input("input", normal({96, 4, 80})).set_input("weight", normal({16, 4}));
@@ -38,8 +38,9 @@ using Spoiler = std::function<double(double value, const Shape& place)>;
 NamedTensors spoiled(const Spoiler& spoil) {
   const Tensor right = run(compress_call(), Backend::Reference).front().tensor;
   const std::vector<double> values = to_doubles(right);
-  return {{"output",
-           generate(right, [&](std::int64_t i) { return spoil(values[i], coordinates(right.shape(), i)); })}};
+  return {{"output", cases::generate(right, [&](std::int64_t i) {
+             return spoil(values[i], coordinates(right.shape(), i));
+           })}};
 }
 
 OutputReport report_on(const Spoiler& spoil) {
@@ -51,7 +52,7 @@ TEST(Compare, PassesTheReferenceByEveryCriterion) {
   EXPECT_EQ(result.verdict(), Verdict::Pass);
   EXPECT_THAT(result.findings, IsEmpty());
   EXPECT_THAT(result.outputs[0].ttk,
-              ElementsAre(Field(&TtkVerdict::passed, true), Field(&TtkVerdict::passed, true)));
+              ElementsAre(Field(&ttk::Verdict::passed, true), Field(&ttk::Verdict::passed, true)));
   EXPECT_THAT(result.outputs[0].map.cells, IsEmpty());
 }
 
@@ -85,9 +86,9 @@ TEST(Compare, FindsAConstantRatio) {
 }
 
 TEST(Compare, SeesNoPatternOrCauseInNoise) {
-  Random random(2);
+  cases::Random random(2);
   const OutputReport report =
-      report_on([&](double v, const Shape&) { return random.below(40) == 0 ? bell(random) : v; });
+      report_on([&](double v, const Shape&) { return random.below(40) == 0 ? cases::bell(random) : v; });
   EXPECT_GT(report.wrong, 20);
   EXPECT_THAT(report.patterns, IsEmpty());
   EXPECT_EQ(report.likely_cause, "");
@@ -126,10 +127,10 @@ TEST(Compare, SaysWhenTheStoredOutputsAreWrong) {
 }
 
 // 200 golden values of 1, the first `count` of them given as `actual`.
-TtkTally tally(DType dtype, std::size_t count, double actual) {
+ttk::Tally tally(DType dtype, std::size_t count, double actual) {
   std::vector<double> values(200, 1);
   std::fill_n(values.begin(), count, actual);
-  TtkTally result(dtype);
+  ttk::Tally result(dtype);
   result.add(std::vector<double>(200, 1), values);
   return result;
 }

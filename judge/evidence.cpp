@@ -8,8 +8,8 @@
 #include <optional>
 #include <set>
 
-#include "npuref/core/float_format.h"
 #include "npuref/cases/choices.h"
+#include "npuref/core/float_format.h"
 
 namespace npuref::verify {
 namespace {
@@ -59,7 +59,7 @@ std::string format_value(DType dtype, double value) {
 
 void Sampler::offer(const JudgedChunk& chunk, std::size_t i) {
   const std::int64_t index = chunk.offset + static_cast<std::int64_t>(i);
-  const std::uint64_t hash = Random(index).next();
+  const std::uint64_t hash = cases::Random(index).next();
   if (hash > highest_) return;
   kept_[hash] = {index, chunk.unrounded[i], chunk.expected[i], chunk.actual[i]};
   if (kept_.size() > kSamples) highest_ = kept_.extract(std::prev(kept_.end())).key();

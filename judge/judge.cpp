@@ -6,10 +6,11 @@
 #include <cmath>
 #include <mutex>
 
+#include "npuref/cases/recipe.h"
 #include "npuref/core/convert.h"
 #include "npuref/core/error.h"
 #include "npuref/judge/bias.h"
-#include "npuref/cases/recipe.h"
+#include "npuref/reference/reference.h"
 
 namespace npuref::verify {
 namespace {
@@ -196,8 +197,8 @@ class RivalSink : public reference::Sink {
 
 // Faults that stay within every element's bound, but show in the tensor as a whole.
 void test_for_bias(const Operator& op, const Call& call, std::vector<Comparison>& outputs) {
-  const auto coarser = recipes_of(op).coarser;
-  const std::optional<Rival> rival = coarser == nullptr ? std::nullopt : coarser(call);
+  const auto coarser = op.cases->coarser;
+  const std::optional<cases::Rival> rival = coarser == nullptr ? std::nullopt : coarser(call);
   if (rival) {
     RivalSink sink(outputs);
     op.reference(rival->call, sink);
@@ -244,9 +245,9 @@ std::string Judgement::summary() const {
 }
 
 Judgement judge(const Call& call, const NamedTensors& got, const ChunkObserver& observer) {
-  const Operator& op = operator_of(call);
-  validate_for_run(op.rules, call);
-  JudgingSink sink(op.signature(), got, observer);
+  const Operator& op = call.op();
+  validate_for_run(call);
+  JudgingSink sink(op.signature, got, observer);
   op.reference(call, sink);
   test_for_bias(op, call, sink.outputs());
 
@@ -254,7 +255,7 @@ Judgement judge(const Call& call, const NamedTensors& got, const ChunkObserver& 
   for (Comparison& comparison : sink.outputs()) {
     if (!comparison.declared) continue;
     OutputJudgement& result = judgement.outputs.emplace_back(std::move(comparison.result));
-    result.failed = (result.missing && !op.signature().outputs[result.output].cpu_only) || result.wrong > 0 ||
+    result.failed = (result.missing && !op.signature.outputs[result.output].cpu_only) || result.wrong > 0 ||
                     !result.type_fault.empty() || !result.bias_fault.empty();
   }
   return judgement;

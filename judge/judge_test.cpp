@@ -4,9 +4,9 @@
 
 #include <cmath>
 
+#include "npuref/cases/recipe.h"
 #include "npuref/core/convert.h"
 #include "npuref/runtime/run.h"
-#include "npuref/cases/recipe.h"
 
 namespace npuref::verify {
 namespace {
@@ -106,7 +106,7 @@ TEST(Judge, FailsAMissingOrWronglyTypedOutput) {
 }
 
 Call mhc_call(std::int64_t tokens, std::int64_t width) {
-  Recipe recipe{make_call("MhcPre"), Pattern::Normal};
+  cases::Recipe recipe{make_call("MhcPre"), cases::Pattern::Normal};
   recipe.call.set_input("x", Tensor::placeholder(DType::BFloat16, {tokens, 4, width}))
       .set_input("phi", Tensor::placeholder(DType::Float32, {24, 4 * width}))
       .set_input("alpha", Tensor::placeholder(DType::Float32, {3}))

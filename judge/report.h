@@ -7,27 +7,16 @@
 #include <vector>
 
 #include "npuref/core/call.h"
+#include "npuref/core/finding.h"
+#include "npuref/ttk/criteria.h"
 
 namespace npuref::verify {
 
-enum class Severity { Error, Warning };
 enum class Verdict { Pass, Fail, Untested, Error };
 
 // "error" or "warning"; "pass", "fail", "untested" or "error"
 std::string_view to_string(Severity severity);
 std::string_view to_string(Verdict verdict);
-
-struct Finding {
-  std::string property;
-  Severity severity = Severity::Error;
-  bool valid_input = true;
-  std::string message;  // one line
-  std::vector<std::string> details;
-  std::string location;          // "file:line" in the user's code, if known
-  std::string case_text;         // the smallest failing case, on one line
-  std::string case_json = "{}";  // the same, as a JSON object
-  std::string replay;            // a shell command
-};
 
 // Fills in case_text and case_json.
 void set_case(Finding& finding, const Call& call);
@@ -56,13 +45,6 @@ struct WrongElement {
   double bound;
 };
 
-// What one of TTK's pass criteria makes of an output.
-struct TtkVerdict {
-  std::string_view criterion;  // "mixed" or "stat_rel_err"
-  bool passed = false;
-  std::string figures;  // what it measured, beside its limits
-};
-
 // One output of one compared case. The findings repeat in words what is wrong with it.
 struct OutputReport {
   std::string name;
@@ -73,7 +55,7 @@ struct OutputReport {
   std::vector<WrongElement> worst;
   std::vector<std::string> patterns;
   std::string likely_cause;
-  std::vector<TtkVerdict> ttk;
+  std::vector<ttk::Verdict> ttk;
   ErrorMap map;  // no cells unless an element is wrong
 };
 

@@ -2,7 +2,7 @@
 #include <memory>
 #include <vector>
 
-#include "npuref/kernels/kernels.h"
+#include "npuref/core/call.h"
 #include "npuref/kernels/row_sum.h"
 #include "npuref/kernels/shard_weights.h"
 

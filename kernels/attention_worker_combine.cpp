@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "npuref/core/call.h"
 #include "npuref/infer/schedule_context.h"
 #include "npuref/infer/token_types.h"
-#include "npuref/kernels/kernels.h"
 #include "npuref/kernels/row_sum.h"
 
 namespace npuref::kernels {

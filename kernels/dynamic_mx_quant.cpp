@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "npuref/core/call.h"
 #include "npuref/core/float_environment.h"
-#include "npuref/kernels/kernels.h"
 #include "npuref/kernels/mx_encode.h"
 
 namespace npuref::kernels {

@@ -10,9 +10,9 @@
 #include "npuref/core/convert.h"
 #include "npuref/core/error.h"
 #include "npuref/core/parallel.h"
+#include "npuref/judge/judge.h"
 #include "npuref/kernels/test_support.h"
 #include "npuref/kernels/tiles.h"
-#include "npuref/judge/judge.h"
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>

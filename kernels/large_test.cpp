@@ -1,7 +1,7 @@
 // Runs each operator past 2^31 elements, and checks the far end against the same data in a small call.
 #include "npuref/bench/workloads.h"
-#include "npuref/kernels/test_support.h"
 #include "npuref/judge/judge.h"
+#include "npuref/kernels/test_support.h"
 
 namespace npuref::kernels {
 namespace {

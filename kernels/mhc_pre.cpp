@@ -6,10 +6,10 @@
 #include <memory>
 #include <vector>
 
+#include "npuref/core/call.h"
 #include "npuref/core/float_environment.h"
 #include "npuref/core/memory.h"
 #include "npuref/core/parallel.h"
-#include "npuref/kernels/kernels.h"
 #include "npuref/kernels/projection.h"
 #include "npuref/kernels/row_sum.h"
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "npuref/core/call.h"
 #include "npuref/core/convert.h"
 #include "npuref/core/float_environment.h"
-#include "npuref/kernels/kernels.h"
 #include "npuref/kernels/row_sum.h"
 
 namespace npuref::kernels {

@@ -10,9 +10,9 @@ namespace npuref::properties {
 struct CheckOptions {
   std::int64_t cases = 2000;  // of all shards together
   std::uint64_t seed = 0;
-  verify::Shard shard;
+  cases::Shard shard;
   Soc soc = Soc::Any;
-  std::optional<verify::Tape> replay;  // this one case instead
+  std::optional<cases::Tape> replay;  // this one case instead
   verify::Progress progress;
 };
 

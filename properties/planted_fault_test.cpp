@@ -9,6 +9,8 @@
 #include "npuref/core/error.h"
 #include "npuref/infer/checker.h"
 #include "npuref/properties/check.h"
+#include "npuref/reference/reference.h"
+#include "npuref/runtime/operators.h"
 
 namespace npuref::properties {
 namespace {
@@ -24,13 +26,12 @@ struct Fault {
   std::int64_t most_elements = 200;  // in the inputs of the shrunk case
 };
 
-// Operators hold plain function pointers.
 const Fault* planted = nullptr;
 
 OutputTypes faulty_infer(const Call& call, const Checker& check) {
   OutputTypes types;
   try {
-    types = operator_of(call).rules.infer(call, check);
+    types = get_operator(planted->op).rules->infer(call, check);
   } catch (const InvalidInput& error) {
     if (error.rule() != planted->ignored_rule) throw;
   }
@@ -39,8 +40,8 @@ OutputTypes faulty_infer(const Call& call, const Checker& check) {
 }
 
 void faulty_kernel(const Call& call, std::span<Tensor> outputs) {
-  operator_of(call).kernel(call, outputs);
-  if (planted->values != nullptr) planted->values(call, outputs);
+  get_operator(planted->op).kernel(call, outputs);
+  planted->values(call, outputs);
 }
 
 void change_values(Tensor& tensor, const std::function<double(double, std::int64_t)>& change) {
@@ -181,16 +182,19 @@ class PlantedFault : public testing::TestWithParam<Fault> {};
 TEST_P(PlantedFault, IsCaughtShrunkAndReplayed) {
   planted = &GetParam();
   const Operator& sound = get_operator(planted->op);
-  OperatorRules rules = sound.rules;
+  ShapeRules rules = *sound.rules;
   rules.infer = faulty_infer;
-  const Operator faulty{rules, sound.reference, faulty_kernel};
+  Operator faulty = sound;
+  faulty.rules = rules;
+  // Wrongly inferred outputs could be too small for a kernel.
+  faulty.kernel = planted->values != nullptr ? Kernel(faulty_kernel) : Kernel();
 
   const verify::Result result = check_operator(faulty, {.cases = 200});
   const verify::Finding* finding = find(result, planted->caught_by);
   ASSERT_NE(finding, nullptr);
   EXPECT_LE(elements_in(*finding), planted->most_elements) << finding->case_text;
 
-  const verify::Tape tape = verify::parse_tape(finding->replay.substr(finding->replay.rfind(' ') + 1));
+  const cases::Tape tape = cases::parse_tape(finding->replay.substr(finding->replay.rfind(' ') + 1));
   EXPECT_NE(find(check_operator(faulty, {.replay = tape}), planted->caught_by), nullptr);
   EXPECT_EQ(check_operator(sound, {.replay = tape}).verdict(), verify::Verdict::Pass);
 }
@@ -204,24 +208,39 @@ INSTANTIATE_TEST_SUITE_P(Values, PlantedFault, testing::ValuesIn(kValueFaults), 
 
 TEST(PlantedKernel, UnwrittenByteIsCaught) {
   const Operator& sound = get_operator("AttentionUpdate");
-  const Operator faulty{sound.rules, sound.reference, [](const Call& call, Outputs outputs) {
-                          const Tensor before = outputs[0].clone();
-                          operator_of(call).kernel(call, outputs);
-                          if (!before.bytes().empty())
-                            outputs[0].mutable_bytes().back() = before.bytes().back();
-                        }};
+  Operator faulty = sound;
+  faulty.kernel = [&](const Call& call, Outputs outputs) {
+    const Tensor before = outputs[0].clone();
+    sound.kernel(call, outputs);
+    if (!before.bytes().empty()) outputs[0].mutable_bytes().back() = before.bytes().back();
+  };
   EXPECT_NE(find(check_operator(faulty, {.cases = 20}), "kernels_are_repeatable"), nullptr);
 }
 
 TEST(PlantedLimit, StricterThanTheGeneratorIsCaught) {
-  const Operator& sound = get_operator("AttentionUpdate");
-  OperatorRules rules = sound.rules;
+  Operator faulty = get_operator("AttentionUpdate");
+  ShapeRules rules = *faulty.rules;
   rules.device_limits = [](const Call& call, Soc, LimitList& limit) {
     limit.in_range("sp", call.integer("sp"), 1, 8);
   };
-  EXPECT_NE(
-      find(check_operator({rules, sound.reference, sound.kernel}, {.cases = 50}), "chip_takes_its_cases"),
-      nullptr);
+  faulty.rules = rules;
+  EXPECT_NE(find(check_operator(faulty, {.cases = 50}), "chip_takes_its_cases"), nullptr);
+}
+
+TEST(PlantedReference, ThatThrowsOrLeavesAGapIsAShrunkFinding) {
+  for (const bool throws : {true, false}) {
+    Operator faulty = get_operator("AttentionUpdate");
+    faulty.reference = [throws, sound = faulty.reference](const Call& call, reference::Sink& sink) {
+      if (call.list("go").size() < 3 || call.input("go").size() == 0) return sound(call, sink);
+      if (throws) throw std::out_of_range("too many shards");
+      sink.declare(0, call.input("go").dtype(), call.input("go").shape());
+    };
+    const verify::Result result = check_operator(faulty, {.cases = 50});
+    const verify::Finding* finding = find(result, "reference_completes");
+    ASSERT_NE(finding, nullptr);
+    EXPECT_EQ(elements_in(*finding), 6) << finding->case_text;
+    EXPECT_NE(finding->replay, "");
+  }
 }
 
 }  // namespace

@@ -7,8 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "npuref/core/error.h"
 #include "npuref/cases/choices.h"
+#include "npuref/core/error.h"
+#include "npuref/core/operator.h"
 #include "npuref/judge/compare.h"
 
 // Property-tests a port of an operator, as from your own GoogleTest:
@@ -37,22 +38,13 @@ class PortUnavailable : public Error {
 };
 
 // A finding in the port's own words, where an exception's message is too little.
-class PortFailure : public std::runtime_error {
- public:
-  explicit PortFailure(verify::Finding finding)
-      : runtime_error(finding.message), finding_(std::move(finding)) {}
-
-  const verify::Finding& finding() const { return finding_; }
-
- private:
-  verify::Finding finding_;
-};
+using PortFailure = verify::Failure;
 
 struct PortOptions {
   std::int64_t cases = 200;  // the same as `npuref gen` writes
   std::uint64_t seed = 1;
   std::optional<Soc> soc;  // the operator's first chip, unless given
-  verify::Shard shard;
+  cases::Shard shard;
   bool large = false;  // adds production sizes
   verify::Criterion criterion = verify::Criterion::Derived;
   double shrink_seconds = 60;
@@ -64,6 +56,7 @@ struct PortOptions {
 };
 
 // Runs cases until one fails, then shrinks that one and explains it. Throws Error for an unknown operator.
+verify::Result check_port(const Operator& op, const Port& port, const PortOptions& options = {});
 verify::Result check_port(std::string_view op, const Port& port, const PortOptions& options = {});
 
 }  // namespace npuref::properties

@@ -5,14 +5,16 @@
 
 #include <set>
 
+#include "npuref/cases/tapes.h"
 #include "npuref/core/error.h"
 #include "npuref/properties/check.h"
-#include "npuref/cases/tapes.h"
+#include "npuref/runtime/operators.h"
 
 namespace npuref::properties {
 namespace {
 
-using verify::Choices;
+using cases::Choices;
+using cases::Property;
 
 template <class Item>
 struct OfOperator {
@@ -35,12 +37,12 @@ class EveryProperty : public testing::TestWithParam<OfOperator<Property>> {};
 TEST_P(EveryProperty, Holds) {
   const Operator& op = *GetParam().op;
   const auto violation = [&](Choices& choices) {
-    return violation_of(GetParam().item, draw_trial(op, Soc::Any, choices), choices);
+    return violation_of(GetParam().item, op, Soc::Any, choices);
   };
   EXPECT_TRUE(rc::check([&] {
-    const verify::Tape tape = *tapes(violation);
+    const cases::Tape tape = *cases::tapes(violation);
     Choices choices(tape);
-    if (const auto found = violation(choices)) RC_FAIL(found->what());
+    if (const auto found = violation(choices)) RC_FAIL(found->message);
   }));
 }
 
@@ -55,11 +57,11 @@ class EveryRule : public testing::TestWithParam<OfOperator<Rule>> {};
 TEST_P(EveryRule, IsEnforcedUnderItsLabel) {
   const auto& [op, rule] = GetParam();
   for (int number = 0; number < 100; ++number) {
-    Choices choices(verify::Random(1, rule.label, number));
+    Choices choices(cases::Random(1, rule.label, number));
     const Call broken =
-        verify::break_rule(choices, verify::expand(verify::draw_recipe(*op, choices, {})), rule.label);
+        cases::break_rule(choices, cases::expand(cases::draw_recipe(*op, choices, {})), rule.label);
     try {
-      validate_for_run(op->rules, broken);
+      validate_for_run(broken);
       FAIL() << "accepted " << testing::PrintToString(to_arguments(broken));
     } catch (const InvalidInput& error) {
       ASSERT_EQ(error.rule(), rule.label) << error.what();
@@ -68,9 +70,7 @@ TEST_P(EveryRule, IsEnforcedUnderItsLabel) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(All, EveryRule, testing::ValuesIn(of_every_operator<Rule>([](const Operator& op) {
-                           return all_rules(op.rules);
-                         })),
+INSTANTIATE_TEST_SUITE_P(All, EveryRule, testing::ValuesIn(of_every_operator(all_rules)),
                          [](const auto& test) {
                            return std::string(test.param.op->name()) + "_" +
                                   std::string(test.param.item.label);
@@ -78,7 +78,7 @@ INSTANTIATE_TEST_SUITE_P(All, EveryRule, testing::ValuesIn(of_every_operator<Rul
 
 TEST(Check, PassesOnEveryChip) {
   for (const Operator& op : operators()) {
-    for (const Soc soc : op.signature().chips) {
+    for (const Soc soc : op.signature.chips) {
       const verify::Result result = check_operator(op, {.cases = 150, .seed = 2, .soc = soc});
       EXPECT_EQ(result.cases, 150);
       for (const verify::Finding& finding : result.findings)
@@ -100,13 +100,13 @@ TEST(Check, ShardsShareOutTheSameCases) {
 
 TEST(Check, HitsEveryEdgeClass) {
   for (const Operator& op : operators()) {
-    const std::vector<std::string_view> all = verify::all_edges(op);
+    const std::vector<std::string_view> all = cases::all_edges(op);
     std::set<std::string_view> missed(all.begin(), all.end());
     // The recipes of `npuref check --cases 10000`, without the time that running them takes.
     for (int number = 0; number < 10000 && !missed.empty(); ++number) {
-      Choices choices(verify::Random(1, op.name(), number));
-      const verify::Recipe recipe = verify::draw_recipe(op, choices, {Soc::Any, draw_size(choices)});
-      for (const std::string_view edge : verify::edges_of(recipe)) missed.erase(edge);
+      Choices choices(cases::Random(1, op.name(), number));
+      const cases::Recipe recipe = cases::draw_recipe(op, choices, {Soc::Any, draw_size(choices)});
+      for (const std::string_view edge : cases::edges_of(recipe)) missed.erase(edge);
     }
     EXPECT_EQ(missed, std::set<std::string_view>{}) << op.name();
   }

@@ -46,7 +46,7 @@ std::vector<std::optional<Array>> given_outputs(const Signature& signature, nb::
 }  // namespace
 
 BoundCall::BoundCall(std::size_t op, const nb::tuple& inputs, const nb::tuple& attributes)
-    : call_(operators()[op].signature()) {
+    : call_(operators()[op]) {
   const Signature& signature = call_.signature();
   arrays_.reserve(signature.inputs.size());
   for (std::size_t position = 0; position < signature.inputs.size(); ++position) {
@@ -84,7 +84,7 @@ void BoundCall::add_input(std::size_t position, nb::handle value) {
 }
 
 nb::list BoundCall::run(nb::handle out, Backend backend) const {
-  const OutputTypes types = validate_for_run(operator_of(call_).rules, call_);
+  const OutputTypes types = validate_for_run(call_);
   std::vector<std::optional<Array>> arrays = given_outputs(call_.signature(), out);
   std::vector<Tensor> targets(types.size());
   std::uint64_t fresh = 0;

@@ -8,9 +8,10 @@
 #include "npuref/io/case_file.h"
 #include "npuref/io/tensor_file.h"
 #include "npuref/io/text.h"
+#include "npuref/judge/compare.h"
+#include "npuref/reference/reference.h"
 #include "npuref/report/render.h"
 #include "npuref/runtime/operators.h"
-#include "npuref/judge/compare.h"
 
 namespace npuref::python {
 namespace {
@@ -97,8 +98,8 @@ class TrueValues final : public reference::Sink {
 };
 
 nb::list true_values(const BoundCall& bound) {
-  const Operator& op = operator_of(bound.call());
-  TrueValues values(validate_for_run(op.rules, bound.call()).size());
+  const Operator& op = bound.call().op();
+  TrueValues values(validate_for_run(bound.call()).size());
   {
     const nb::gil_scoped_release unlocked;
     op.reference(bound.call(), values);
@@ -116,7 +117,7 @@ void bind_judging(nb::module_& module, nb::class_<BoundCall>& call_class) {
   const nb::class_<Stored> stored_class(module, "Stored");
   module.def("read_outputs", [](const std::string& path) { return Stored{io::read_outputs(path)}; });
   module.def("read_case", [](const std::string& path) {
-    io::CaseFile file = io::read_case(path, signature_of);
+    io::CaseFile file = io::read_case(path, get_operator);
     return nb::make_tuple(BoundCall(std::move(file.call)), Stored{std::move(file.expected)});
   });
   call_class.def("compare", compare, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none())

@@ -37,7 +37,7 @@ nb::tuple describe(const Signature& signature) {
 }
 
 std::optional<std::string> parameter_name(std::size_t op, std::string_view name) {
-  const Signature& signature = operators()[op].signature();
+  const Signature& signature = operators()[op].signature;
   if (const auto input = signature.find_input(name)) return snake_case(signature.inputs[*input].name);
   if (const auto attribute = signature.find_attribute(name))
     return snake_case(signature.attributes[*attribute].name);
@@ -47,7 +47,7 @@ std::optional<std::string> parameter_name(std::size_t op, std::string_view name)
 void bind_operators(nb::module_& module) {
   module.def("signatures", [] {
     nb::list all;
-    for (const Operator& op : operators()) all.append(describe(op.signature()));
+    for (const Operator& op : operators()) all.append(describe(op.signature));
     return all;
   });
   module.def("operator_number",
@@ -83,9 +83,7 @@ void bind_call(nb::class_<BoundCall>& call_class) {
              return types;
            })
       .def("device_limits",
-           [](const BoundCall& bound) {
-             return device_limits(operator_of(bound.call()).rules, bound.call(), bound.call().soc());
-           })
+           [](const BoundCall& bound) { return device_limits(bound.call(), bound.call().soc()); })
       .def("run", [](const BoundCall& bound, std::string_view backend) {
         return bound.run(nb::none(), parse_backend(backend));
       });

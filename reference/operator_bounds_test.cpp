@@ -10,6 +10,7 @@
 #include "npuref/infer/inference.h"
 #include "npuref/reference/error_bounds.h"
 #include "npuref/reference/reference.h"
+#include "npuref/runtime/operators.h"
 
 namespace npuref::reference {
 namespace {
@@ -17,7 +18,7 @@ namespace {
 constexpr double kU = kRoundoff;
 
 // The bounds of one output. The cases are too small to be split between threads.
-std::vector<double> bounds_of(Function function, const Call& call, std::size_t output) {
+std::vector<double> bounds_of(const Call& call, std::size_t output) {
   struct Recorder : Sink {
     std::map<std::size_t, std::vector<double>> all;
 
@@ -30,27 +31,27 @@ std::vector<double> bounds_of(Function function, const Call& call, std::size_t o
     }
     bool wants_bounds() const override { return true; }
   } recorder;
-  function(call, recorder);
+  call.op().reference(call, recorder);
   return recorder.all[output];
 }
 
 #define EXPECT_CLOSE(actual, expected) EXPECT_NEAR((actual) / (expected), 1, 1e-4)
 
 TEST(NsaCompressBound, IsHalfAnUlpOfTheLargestPartialSumForEachAddition) {
-  Call call(rules::nsa_compress().signature);
+  Call call(get_operator("NsaCompress"));
   call.set_input("input", from_doubles(DType::BFloat16, {3, 1, 2}, {5, 0, -3, 0, 2, 0}))
       .set_input("weight", from_doubles(DType::BFloat16, {3, 1}, {1, 2, 2}))
       .set_input("actSeqLen", Tensor::of<std::int64_t>(DType::Int64, {3}))
       .set_attribute("compressBlockSize", 3)
       .set_attribute("compressStride", 1);
-  const std::vector<double> bounds = bounds_of(nsa_compress, call, 0);
+  const std::vector<double> bounds = bounds_of(call, 0);
   EXPECT_CLOSE(bounds[0], 2 * 8 * kU);
   EXPECT_EQ(bounds[1], 0);
 }
 
 // One row; shard i has lse[i] and the single value go[i].
 Call merging(const std::vector<double>& lse, const std::vector<double>& go) {
-  Call call(rules::attention_update().signature);
+  Call call(get_operator("AttentionUpdate"));
   for (std::size_t i = 0; i < lse.size(); ++i) {
     call.list("lse").push_back(from_doubles(DType::Float32, {1}, {lse[i]}));
     call.list("go").push_back(from_doubles(DType::Float32, {1, 1}, {go[i]}));
@@ -60,7 +61,7 @@ Call merging(const std::vector<double>& lse, const std::vector<double>& go) {
 
 TEST(AttentionUpdateBound, GrowsWithTheLseAndTheStages) {
   const auto lse_bound = [](std::size_t shards, double lse) {
-    return bounds_of(attention_update, merging(std::vector(shards, lse), std::vector(shards, 1.0)), 1)[0];
+    return bounds_of(merging(std::vector(shards, lse), std::vector(shards, 1.0)), 1)[0];
   };
   EXPECT_CLOSE(lse_bound(2, 40), 64 * kU + 132 * kU);
   EXPECT_CLOSE(lse_bound(16, 40), 64 * kU + 160 * kU);
@@ -74,14 +75,12 @@ TEST(AttentionUpdateBound, GrowsWithTheLseAndTheStages) {
 
 TEST(AttentionUpdateBound, WeighsEachShardsError) {
   const double weight = std::exp(-20.0);
-  const double output = bounds_of(attention_update, merging({40, 20}, {0, 3}), 0)[0];
+  const double output = bounds_of(merging({40, 20}, {0, 3}), 0)[0];
   EXPECT_CLOSE(output, (196 + 132 + 3 * 20) * kU * weight * 3 + kFloat32.ulp(3 * weight) / 2);
 }
 
 TEST(AttentionUpdateBound, LeavesOpenAnInfinityWhoseWeightMayVanish) {
-  const auto bound = [](double lse, double go) {
-    return bounds_of(attention_update, merging({0, lse}, {1, go}), 0)[0];
-  };
+  const auto bound = [](double lse, double go) { return bounds_of(merging({0, lse}, {1, go}), 0)[0]; };
   EXPECT_LT(bound(-87, INFINITY), 1);
   EXPECT_EQ(bound(-87.5, INFINITY), kUnspecified);
   EXPECT_EQ(bound(-104.5, INFINITY), kUnspecified);
@@ -91,7 +90,7 @@ TEST(AttentionUpdateBound, LeavesOpenAnInfinityWhoseWeightMayVanish) {
 
 TEST(MhcPreBound, FollowsTheFormula) {
   enum Output { kHin, kPost, kRes, kInvRms, kMix, kPre };
-  Call call(rules::mhc_pre().signature);
+  Call call(get_operator("MhcPre"));
   call.set_input("x", from_doubles(DType::BFloat16, {1, 1, 2}, {3, 3}))
       .set_input("phi", from_doubles(DType::Float32, {3, 2}, {0, 0, 0, 0, 1, 1}))
       .set_input("alpha", from_doubles(DType::Float32, {3}, {1, 1, 1}))
@@ -99,7 +98,7 @@ TEST(MhcPreBound, FollowsTheFormula) {
       .set_attribute("out_flag", 1)
       .set_attribute("norm_eps", 0)
       .set_attribute("hc_eps", 0);
-  const auto bound = [&](Output output, std::size_t i = 0) { return bounds_of(mhc_pre, call, output)[i]; };
+  const auto bound = [&](Output output, std::size_t i = 0) { return bounds_of(call, output)[i]; };
   const double mix = 4 * kU + 3 * kU * 6;
   const double relative_inv_rms = (16.0 / 18 + 3 + 3) * kU / 2 + 8 * kU;
   const double sigmoid = 8 * kU / 4 + 2 * kU + 6 * kU / 2;
@@ -121,13 +120,13 @@ TEST(MhcPreBound, IsNotWidenedByAConstantTokenAlone) {
   for (std::size_t i = 0; i < row.size(); ++i) row[i] = kFloat32.round(1.5 + std::sin(i) / 2);
   Tensor phi = Tensor::zeros(DType::Float32, {2, kWidth});
   write_values(phi, 0, row);
-  Call call(rules::mhc_pre().signature);
+  Call call(get_operator("MhcPre"));
   call.set_input("x", from_doubles(DType::BFloat16, {1, 1, kWidth}, std::vector(kWidth, 1.0)))
       .set_input("phi", phi)
       .set_input("alpha", Tensor::zeros(DType::Float32, {2}))
       .set_input("bias", Tensor::zeros(DType::Float32, {2}))
       .set_attribute("out_flag", 1);
-  const double h_mix = bounds_of(mhc_pre, call, 4)[0];
+  const double h_mix = bounds_of(call, 4)[0];
   EXPECT_CLOSE(h_mix,
                long_sum_error(row, repeats(row)) + 3 * kU * std::accumulate(row.begin(), row.end(), 0.0));
   EXPECT_LT(h_mix, long_sum_error(row, kWidth) / 2);
@@ -135,11 +134,10 @@ TEST(MhcPreBound, IsNotWidenedByAConstantTokenAlone) {
 
 TEST(DynamicMxQuantBound, LeavesOpenOnlyWhatTheDocsList) {
   const auto open = [](DType dtype, const Shape& shape, double value, std::int64_t algorithm = 2) {
-    Call call(rules::dynamic_mx_quant().signature);
+    Call call(get_operator("DynamicMxQuant"));
     call.set_input("x", from_doubles(dtype, shape, std::vector(element_count(shape), value)));
     call.set_attribute("axis", 0).set_attribute("scale_alg", algorithm);
-    return std::pair(bounds_of(dynamic_mx_quant, call, 0).back() > 0,
-                     bounds_of(dynamic_mx_quant, call, 1)[0] > 0);
+    return std::pair(bounds_of(call, 0).back() > 0, bounds_of(call, 1)[0] > 0);
   };
   constexpr std::pair kNeither(false, false);
   EXPECT_EQ(open(DType::BFloat16, {31, 1}, 0x1p-125), std::pair(true, true));

@@ -58,9 +58,9 @@ class Store : public Sink {
 
 }  // namespace
 
-NamedTensors realize(Function function, const Call& call) {
+NamedTensors realize(const Call& call) {
   Store store(call.signature());
-  function(call, store);
+  call.op().reference(call, store);
   return store.take();
 }
 

@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "npuref/core/call.h"
 #include "npuref/core/float_format.h"
+#include "npuref/core/operator.h"
 
 // The operators as their formulas read. Each takes a valid call, finds its own output sizes from the work it
 // does, and streams true values to a sink, so that a large output can be judged without being stored.
@@ -28,15 +28,7 @@ class Sink {
   virtual bool wants_bounds() const = 0;
 };
 
-void attention_update(const Call& call, Sink& sink);
-void attention_worker_combine(const Call& call, Sink& sink);
-void dynamic_mx_quant(const Call& call, Sink& sink);
-void mhc_pre(const Call& call, Sink& sink);
-void nsa_compress(const Call& call, Sink& sink);
-
-using Function = void (*)(const Call&, Sink&);
-
-// Runs `function` and stores its rounded values: the produced outputs, in signature order.
-NamedTensors realize(Function function, const Call& call);
+// Runs the call's reference and stores its rounded values: the produced outputs, in signature order.
+NamedTensors realize(const Call& call);
 
 }  // namespace npuref::reference

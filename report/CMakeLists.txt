@@ -1,7 +1,7 @@
 npuref_require(pugixml libpugixml-dev pugixml)
 
 npuref_library(report html.cpp json.cpp junit.cpp text.cpp words.cpp
-  PUBLIC npuref::verify
+  PUBLIC npuref::judge
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json pugixml::pugixml)
 
 npuref_test(report render_test.cpp LINK npuref::report npuref::infer nlohmann_json::nlohmann_json pugixml::pugixml)

@@ -95,7 +95,7 @@ void add_verdicts(xml_node parent, const std::vector<verify::OutputReport>& outp
       add_classed(cell, "div", "aside", figures);
     };
     add_cell("npuref", output.passed, output.wrong > 0 ? fmt::format("{} wrong", output.wrong) : "");
-    for (const verify::TtkVerdict& ttk : output.ttk)
+    for (const ttk::Verdict& ttk : output.ttk)
       add_cell(fmt::format("TTK {}", ttk.criterion), ttk.passed, ttk.figures);
   }
 }

@@ -44,7 +44,7 @@ Json describe(const verify::OutputReport& output) {
   }
   if (!output.patterns.empty()) json["patterns"] = output.patterns;
   if (!output.likely_cause.empty()) json["likely_cause"] = output.likely_cause;
-  for (const verify::TtkVerdict& ttk : output.ttk) {
+  for (const ttk::Verdict& ttk : output.ttk) {
     json["ttk"][std::string(ttk.criterion)] = {{"passed", ttk.passed}, {"figures", ttk.figures}};
   }
   return json;

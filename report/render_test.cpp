@@ -6,6 +6,7 @@
 #include <pugixml.hpp>
 
 #include "npuref/infer/inference.h"
+#include "npuref/runtime/operators.h"
 
 namespace npuref::report {
 namespace {
@@ -16,7 +17,7 @@ using verify::Report;
 using verify::Result;
 
 Result failure(const std::string& text) {
-  Call call(rules::nsa_compress().signature);
+  Call call(get_operator("NsaCompress"));
   call.set_input("input", Tensor::placeholder(DType::Float16, {48, -1, 16}));
   call.set_input("actSeqLenOptional", Tensor::of<std::int64_t>(DType::Int64, {16, 48}));
   call.set_attribute("compressStride", 16).set_attribute("layoutOptional", text);

@@ -87,7 +87,7 @@ std::string warnings_of_passes(const verify::Report& report) {
 std::map<std::string_view, bool> ttk_verdicts(const Result& result) {
   std::map<std::string_view, bool> verdicts;
   for (const verify::OutputReport& output : result.outputs) {
-    for (const verify::TtkVerdict& ttk : output.ttk) {
+    for (const ttk::Verdict& ttk : output.ttk) {
       verdicts.try_emplace(ttk.criterion, true).first->second &= ttk.passed;
     }
   }

@@ -1,5 +1,5 @@
 npuref_library(runtime operators.cpp ops.cpp run.cpp
-  PUBLIC npuref::infer npuref::kernels npuref::reference
+  PUBLIC npuref::cases npuref::infer npuref::kernels npuref::reference
   PRIVATE fmt::fmt)
 
 npuref_test(runtime ops_test.cpp LINK npuref::runtime OpenMP::OpenMP_CXX)

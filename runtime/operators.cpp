@@ -2,34 +2,64 @@
 
 #include <string>
 
+#include "npuref/cases/causes/variants.h"
+#include "npuref/cases/laws/law.h"
 #include "npuref/core/error.h"
+#include "npuref/infer/inference.h"
+
+// Each line names an operator's files in infer/, reference/ and cases/, then the optional parts that it has.
+// CMake reads the names too.
+#define NPUREF_BUILT_IN(OPERATOR)                          \
+  OPERATOR(nsa_compress, KERNEL, LAWS, CAUSES)             \
+  OPERATOR(attention_worker_combine, KERNEL, LAWS, CAUSES) \
+  OPERATOR(dynamic_mx_quant, KERNEL, LAWS, CAUSES)         \
+  OPERATOR(attention_update, KERNEL, LAWS, CAUSES)         \
+  OPERATOR(mhc_pre, KERNEL, LAWS, CAUSES)
+
+#define KERNEL(op) kernels::op
+#define LAWS(op) cases::laws::op()
+#define CAUSES(op) cases::causes::op()
+#define NONE(op) \
+  {              \
+  }
+
+// clang-format off
+#define DECLARE(op, ...)                                              \
+  namespace signatures { Signature op(); }                            \
+  namespace rules { ShapeRules op(); }                                \
+  namespace reference { void op(const Call&, Sink&); }                \
+  namespace kernels { void op(const Call&, std::span<Tensor>); }      \
+  namespace cases::recipes { Recipes op(); }                          \
+  namespace cases::laws { Laws op(); }                                \
+  namespace cases::causes { Causes op(); }
+// clang-format on
+
+#define ASSEMBLE(op, kernel, laws, causes) \
+  {signatures::op(), cases::recipes::op(), reference::op, rules::op(), kernel(op), laws(op), causes(op)},
 
 namespace npuref {
 
+NPUREF_BUILT_IN(DECLARE)
+
 std::span<const Operator> operators() {
-  static const Operator kOperators[] = {
-      {rules::nsa_compress(), reference::nsa_compress, kernels::nsa_compress},
-      {rules::attention_worker_combine(), reference::attention_worker_combine,
-       kernels::attention_worker_combine},
-      {rules::dynamic_mx_quant(), reference::dynamic_mx_quant, kernels::dynamic_mx_quant},
-      {rules::attention_update(), reference::attention_update, kernels::attention_update},
-      {rules::mhc_pre(), reference::mhc_pre, kernels::mhc_pre},
-  };
+  static const Operator kOperators[] = {NPUREF_BUILT_IN(ASSEMBLE)};
   return kOperators;
 }
 
-const Operator* find_operator(std::string_view name) {
-  for (const Operator& op : operators()) {
+const Operator* find_operator(std::string_view name, std::span<const Operator> among) {
+  for (const Operator& op : among) {
     if (same_name(op.name(), name)) return &op;
   }
   return nullptr;
 }
 
-const Operator& get_operator(std::string_view name) {
-  if (const Operator* op = find_operator(name)) return *op;
+const Operator& get_operator_among(std::span<const Operator> among, std::string_view name) {
+  if (const Operator* op = find_operator(name, among)) return *op;
   std::string known;
-  for (const Operator& op : operators()) known.append(known.empty() ? "" : ", ").append(op.name());
+  for (const Operator& op : among) known.append(known.empty() ? "" : ", ").append(op.name());
   throw Error("there is no operator '" + std::string(name) + "'; the operators are " + known);
 }
+
+const Operator& get_operator(std::string_view name) { return get_operator_among(operators(), name); }
 
 }  // namespace npuref

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "npuref/runtime/operators.h"
+
 namespace npuref {
 namespace {
 
@@ -17,7 +19,8 @@ void run_into_each(const Call& call, Backend backend, Tensors&... out) {
 
 Tensor nsa_compress(const Tensor& input, const Tensor& weight, const Tensor& act_seq_len,
                     const NsaCompressAttributes& attributes, Tensor out, Backend backend) {
-  Call call(rules::nsa_compress().signature);
+  static const Operator& op = get_operator("NsaCompress");
+  Call call(op);
   call.set_input("input", input).set_input("weight", weight).set_input("actSeqLenOptional", act_seq_len);
   call.set_attribute("compressBlockSize", attributes.compress_block_size);
   call.set_attribute("compressStride", attributes.compress_stride);
@@ -32,7 +35,8 @@ AttentionWorkerCombineOutputs attention_worker_combine(const Tensor& schedule_co
                                                        const std::optional<Tensor>& token_info,
                                                        const AttentionWorkerCombineAttributes& attributes,
                                                        AttentionWorkerCombineOutputs out, Backend backend) {
-  Call call(rules::attention_worker_combine().signature);
+  static const Operator& op = get_operator("AttentionWorkerCombine");
+  Call call(op);
   call.set_input("schedule_context", schedule_context).set_input("expert_scales", expert_scales);
   call.set_input("layer_id", layer_id).set_input("token_data", token_data);
   if (token_info) call.set_input("token_info", *token_info);
@@ -45,7 +49,8 @@ AttentionWorkerCombineOutputs attention_worker_combine(const Tensor& schedule_co
 
 DynamicMxQuantOutputs dynamic_mx_quant(const Tensor& x, const DynamicMxQuantAttributes& attributes,
                                        DynamicMxQuantOutputs out, Backend backend) {
-  Call call(rules::dynamic_mx_quant().signature);
+  static const Operator& op = get_operator("DynamicMxQuant");
+  Call call(op);
   call.set_input("x", x);
   call.set_attribute("axis", attributes.axis);
   call.set_attribute("round_mode", attributes.round_mode);
@@ -61,7 +66,8 @@ DynamicMxQuantOutputs dynamic_mx_quant(const Tensor& x, const DynamicMxQuantAttr
 AttentionUpdateOutputs attention_update(std::vector<Tensor> lse, std::vector<Tensor> go,
                                         const AttentionUpdateAttributes& attributes,
                                         AttentionUpdateOutputs out, Backend backend) {
-  Call call(rules::attention_update().signature);
+  static const Operator& op = get_operator("AttentionUpdate");
+  Call call(op);
   call.list("lse") = std::move(lse);
   call.list("go") = std::move(go);
   call.set_attribute("update_type", std::int64_t{attributes.update_type});
@@ -72,7 +78,8 @@ AttentionUpdateOutputs attention_update(std::vector<Tensor> lse, std::vector<Ten
 MhcPreOutputs mhc_pre(const Tensor& x, const Tensor& phi, const Tensor& alpha, const Tensor& bias,
                       const std::optional<Tensor>& gamma, const MhcPreAttributes& attributes,
                       MhcPreOutputs out, Backend backend) {
-  Call call(rules::mhc_pre().signature);
+  static const Operator& op = get_operator("MhcPre");
+  Call call(op);
   call.set_input("x", x).set_input("phi", phi).set_input("alpha", alpha).set_input("bias", bias);
   if (gamma) call.set_input("gamma", *gamma);
   call.set_attribute("out_flag", std::int64_t{attributes.out_flag});

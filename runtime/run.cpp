@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "npuref/core/error.h"
+#include "npuref/reference/reference.h"
 #include "npuref/runtime/operators.h"
 
 namespace npuref {
@@ -53,8 +54,7 @@ void check_outputs(const Signature& signature, const OutputTypes& types, std::sp
   }
 }
 
-std::vector<Tensor> run_kernel(const Operator& op, const Call& call, const OutputTypes& types,
-                               std::span<const Tensor> outputs) {
+std::vector<Tensor> run_kernel(const Call& call, const OutputTypes& types, std::span<const Tensor> outputs) {
   std::vector<Tensor> results(types.size());
   for (std::size_t i = 0; i < types.size(); ++i) {
     if (!types[i].produced) continue;
@@ -62,14 +62,14 @@ std::vector<Tensor> run_kernel(const Operator& op, const Call& call, const Outpu
     results[i] = in_place ? outputs[i].reinterpreted(types[i].dtype, types[i].shape)
                           : Tensor::allocate(types[i].dtype, types[i].shape);
   }
-  op.kernel(call, results);
+  call.op().kernel(call, results);
   return results;
 }
 
-std::vector<Tensor> run_reference(const Operator& op, const Call& call) {
-  std::vector<Tensor> results(op.signature().outputs.size());
-  for (NamedTensor& output : reference::realize(op.reference, call)) {
-    results[output_position(op.signature(), output.name)] = std::move(output.tensor);
+std::vector<Tensor> run_reference(const Call& call) {
+  std::vector<Tensor> results(call.signature().outputs.size());
+  for (NamedTensor& output : reference::realize(call)) {
+    results[output_position(call.signature(), output.name)] = std::move(output.tensor);
   }
   return results;
 }
@@ -82,9 +82,7 @@ Backend parse_backend(std::string_view name) {
   throw Error(fmt::format("backend is '{}'; it must be kernels or reference", name));
 }
 
-Call make_call(std::string_view op) { return Call(signature_of(op)); }
-
-OutputTypes infer(const Call& call) { return infer_outputs(operator_of(call).rules, call); }
+Call make_call(std::string_view op) { return Call(get_operator(op)); }
 
 NamedTensors inferred_outputs(const Call& call) {
   NamedTensors produced;
@@ -107,11 +105,17 @@ NamedTensors run(const Call& call, Backend backend) {
 }
 
 void run_into(const Call& call, std::span<Tensor> outputs, Backend backend) {
-  const Operator& op = operator_of(call);
-  const OutputTypes types = validate_for_run(op.rules, call);
-  check_outputs(op.signature(), types, outputs);
-  std::vector<Tensor> results =
-      backend == Backend::Kernels ? run_kernel(op, call, types, outputs) : run_reference(op, call);
+  const Operator& op = call.op();
+  OutputTypes types = validate_for_run(call);
+  const bool by_kernel = backend == Backend::Kernels && op.kernel && op.rules;
+  std::vector<Tensor> results;
+  if (!by_kernel) {
+    results = run_reference(call);
+    types.clear();
+    for (const Tensor& result : results) types.push_back({result.dtype(), result.shape(), result.has_data()});
+  }
+  check_outputs(op.signature, types, outputs);
+  if (by_kernel) results = run_kernel(call, types, outputs);
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (!results[i].has_data()) continue;
     if (!outputs[i].has_data()) {

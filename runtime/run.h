@@ -10,18 +10,17 @@
 //   call.set_input("x", npuref::Tensor::view(npuref::DType::BFloat16, {8, 64}, data));
 //   npuref::NamedTensors outputs = npuref::run(call);
 //
+// A user's operator starts from npuref::Call(op). infer() gives the outputs' types without running.
 // Invalid input throws InvalidInput before anything is written. Any number of threads may call at once.
 namespace npuref {
 
+// An operator that has no kernel runs its reference under either.
 enum class Backend { Kernels, Reference };
 
 // Takes "kernels" or "reference"; throws Error for others.
 Backend parse_backend(std::string_view name);
 
 Call make_call(std::string_view op);
-
-// One type per output of the signature. Inputs may be placeholders, with unknown dims.
-OutputTypes infer(const Call& call);
 
 // The produced outputs, as named placeholders.
 NamedTensors inferred_outputs(const Call& call);

@@ -1,7 +1,10 @@
 npuref_require(OpenSSL libssl-dev openssl COMPONENTS Crypto)
 
-npuref_library(ttk case_name.cpp dump.cpp range_data.cpp replay.cpp row_case.cpp token_buffers.cpp
-  PUBLIC npuref::io npuref::runtime
-  PRIVATE npuref::verify fmt::fmt OpenSSL::Crypto)
+# What the judge and the shape checker need, without OpenSSL.
+npuref_library(ttk_formats criteria.cpp csv.cpp PUBLIC npuref::io PRIVATE fmt::fmt)
 
-npuref_test(ttk ttk_test.cpp LINK npuref::ttk npuref::verify)
+npuref_library(ttk case_name.cpp dump.cpp range_data.cpp replay.cpp row_case.cpp token_buffers.cpp
+  PUBLIC npuref::runtime npuref::ttk_formats
+  PRIVATE fmt::fmt OpenSSL::Crypto)
+
+npuref_test(ttk csv_test.cpp ttk_test.cpp LINK npuref::judge npuref::ttk)

@@ -7,7 +7,7 @@
 
 #include "npuref/core/float_format.h"
 
-namespace npuref::verify {
+namespace npuref::ttk {
 namespace {
 
 struct Limits {
@@ -35,9 +35,9 @@ bool same_value(double a, double b) {
 
 }  // namespace
 
-void TtkTally::add(std::span<const double> golden, std::span<const double> actual) {
+void Tally::add(std::span<const double> golden, std::span<const double> actual) {
   const std::optional<Limits> limits = limits_of(dtype_);
-  TtkTally part(dtype_);
+  Tally part(dtype_);
   part.count_ = std::ssize(golden);
   for (std::size_t i = 0; i < golden.size(); ++i) {
     const double error = std::abs(actual[i] - golden[i]);
@@ -60,7 +60,7 @@ void TtkTally::add(std::span<const double> golden, std::span<const double> actua
   merge(part);
 }
 
-void TtkTally::merge(const TtkTally& other) {
+void Tally::merge(const Tally& other) {
   count_ += other.count_;
   finite_ += other.finite_;
   mismatched_ += other.mismatched_;
@@ -74,16 +74,16 @@ void TtkTally::merge(const TtkTally& other) {
   }
 }
 
-TtkVerdict TtkTally::verdict(std::string_view criterion, bool passed, std::string figures) const {
+Verdict Tally::verdict(std::string_view criterion, bool passed, std::string figures) const {
   if (mismatched_ > 0) figures += fmt::format(", {} mismatched in NaN or infinity", mismatched_);
   return {criterion, passed && mismatched_ == 0, std::move(figures)};
 }
 
-TtkVerdict TtkTally::exact(std::string_view criterion) const {
+Verdict Tally::exact(std::string_view criterion) const {
   return {criterion, mismatched_ == 0, fmt::format("compared exactly: {} of {} differ", mismatched_, count_)};
 }
 
-TtkVerdict TtkTally::mixed() const {
+Verdict Tally::mixed() const {
   const std::optional<Limits> limits = limits_of(dtype_);
   if (!limits) return exact(kMixed);
   const double cap = std::max(limits->cap_floor, 32 * float_format(dtype_)->ulp(golden_at_largest_));
@@ -92,7 +92,7 @@ TtkVerdict TtkTally::mixed() const {
                              outside_, count_, largest_error_, cap));
 }
 
-TtkVerdict TtkTally::stat_rel_err() const {
+Verdict Tally::stat_rel_err() const {
   const std::optional<Limits> limits = limits_of(dtype_);
   if (!limits) return exact(kStatRelErr);
   const double mean = finite_ > 0 ? relative_sum_ / static_cast<double>(finite_) : 0;
@@ -101,4 +101,4 @@ TtkVerdict TtkTally::stat_rel_err() const {
                              limits->threshold, largest_relative_, 10 * limits->threshold));
 }
 
-}  // namespace npuref::verify
+}  // namespace npuref::ttk

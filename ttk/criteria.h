@@ -1,29 +1,37 @@
 #pragma once
 
 #include <span>
+#include <string>
 
-#include "npuref/judge/report.h"
+#include "npuref/core/dtype.h"
 
-namespace npuref::verify {
+namespace npuref::ttk {
 
 inline constexpr std::string_view kMixed = "mixed";
 inline constexpr std::string_view kStatRelErr = "stat_rel_err";
 
+// What one of TTK's pass criteria makes of an output.
+struct Verdict {
+  std::string_view criterion;  // "mixed" or "stat_rel_err"
+  bool passed = false;
+  std::string figures;  // what it measured, beside its limits
+};
+
 // The statistics behind TTK's pass criteria, over one output or a part of it. As in TTK, integers, FP4 and
 // E8M0 are compared exactly under either.
-class TtkTally {
+class Tally {
  public:
-  explicit TtkTally(DType dtype) : dtype_(dtype) {}
+  explicit Tally(DType dtype) : dtype_(dtype) {}
 
   void add(std::span<const double> golden, std::span<const double> actual);
-  void merge(const TtkTally& other);
+  void merge(const Tally& other);
 
-  TtkVerdict mixed() const;
-  TtkVerdict stat_rel_err() const;
+  Verdict mixed() const;
+  Verdict stat_rel_err() const;
 
  private:
-  TtkVerdict verdict(std::string_view criterion, bool passed, std::string figures) const;
-  TtkVerdict exact(std::string_view criterion) const;
+  Verdict verdict(std::string_view criterion, bool passed, std::string figures) const;
+  Verdict exact(std::string_view criterion) const;
 
   DType dtype_;
   std::int64_t count_ = 0;
@@ -36,4 +44,4 @@ class TtkTally {
   double largest_relative_ = 0;
 };
 
-}  // namespace npuref::verify
+}  // namespace npuref::ttk

@@ -10,9 +10,9 @@
 #include <utility>
 
 #include "npuref/core/signature.h"
+#include "npuref/io/mapped_file.h"
 #include "npuref/io/table.h"
 #include "npuref/io/text.h"
-#include "npuref/io/mapped_file.h"
 
 namespace npuref::io {
 namespace {
@@ -269,7 +269,7 @@ std::vector<TtkRow> parse_ttk_csv(std::string_view text) {
 }
 
 std::vector<TtkRow> read_ttk_csv(const std::filesystem::path& path) {
-  const system::Bytes bytes = system::map_file(path);
+  const io::Bytes bytes = io::map_file(path);
   return at_place(path.string(), [&] { return parse_ttk_csv(bytes.text()); });
 }
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "npuref/cases/data.h"
 #include "npuref/core/convert.h"
 #include "npuref/core/parallel.h"
-#include "npuref/cases/data.h"
 
 namespace npuref::ttk {
 namespace {
@@ -32,7 +32,7 @@ class Sampler {
     high_ = std::max(within(range.low), within(range.high));
     // Uniform over all of a float type would give only its few largest binades.
     if (float_format(dtype) != nullptr && low_ <= 0.99 * lowest && high_ >= 0.99 * highest) {
-      exponents_ = verify::full_range(dtype);
+      exponents_ = cases::full_range(dtype);
     }
     constant_ = range.low == range.high && range.extras.empty();
     if (!plant && !constant_) return;
@@ -41,7 +41,7 @@ class Sampler {
     if (!floating_) std::ranges::transform(planted_, planted_.begin(), within);
   }
 
-  double operator()(verify::Random& random) const {
+  double operator()(cases::Random& random) const {
     if (constant_ || (!planted_.empty() && random.below(4) == 0))
       return planted_[random.below(planted_.size())];
     if (exponents_) {
@@ -58,7 +58,7 @@ class Sampler {
   bool constant_;
   double low_;
   double high_;
-  std::optional<verify::ExponentRange> exponents_;
+  std::optional<cases::ExponentRange> exponents_;
   std::vector<double> planted_;
 };
 
@@ -68,7 +68,7 @@ Tensor draw_tensor(const Tensor& placeholder, const io::TtkRange& range, std::ui
   Tensor tensor = Tensor::allocate(placeholder.dtype(), placeholder.shape());
   const Sampler sample(tensor.dtype(), range, tensor.size() <= kMostPlantedIn);
   parallel_for(tensor.size(), kChunk, [&](std::int64_t begin, std::int64_t end) {
-    verify::Random random(seed, "chunk", begin);
+    cases::Random random(seed, "chunk", begin);
     std::vector<double> values(end - begin);
     for (double& value : values) value = sample(random);
     write_values(tensor, begin, values);

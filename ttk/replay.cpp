@@ -8,10 +8,10 @@
 #include "npuref/core/error.h"
 #include "npuref/io/csv.h"
 #include "npuref/io/literal.h"
-#include "npuref/runtime/run.h"
 #include "npuref/io/mapped_file.h"
 #include "npuref/io/output_file.h"
 #include "npuref/io/temporary_directory.h"
+#include "npuref/runtime/run.h"
 
 namespace npuref::ttk {
 namespace {
@@ -93,14 +93,14 @@ Literal attributes_of(const Call& call) {
 }
 
 void write_bytes(const fs::path& path, const Tensor& tensor) {
-  system::write_file(path, system::Bytes{tensor.bytes()}.text());
+  io::write_file(path, io::Bytes{tensor.bytes()}.text());
 }
 
 void write_inputs(const fs::path& directory, const Call& call) {
   for (int index = 0; const InputSpec& input : call.signature().inputs) {
     if (input.cpu_only) continue;
     if (!call.has_input(input.name))
-      system::write_file(directory / fmt::format("input_{}_none.bin", index++), "");
+      io::write_file(directory / fmt::format("input_{}_none.bin", index++), "");
     for (const Tensor& tensor : call.list(input.name)) {
       write_bytes(directory / fmt::format("input_{}_{}.bin", index++, to_string(device_dtype(input, tensor))),
                   tensor);
@@ -113,7 +113,7 @@ void write_goldens(const fs::path& directory, const Signature& signature, const 
     if (output.cpu_only) continue;
     const Tensor* golden = find_tensor(expected, output.name);
     if (golden == nullptr) {
-      system::write_file(directory / fmt::format("golden_{}_none.bin", index++), "");
+      io::write_file(directory / fmt::format("golden_{}_none.bin", index++), "");
       continue;
     }
     const std::string shape =
@@ -154,8 +154,8 @@ void write_replay_directory(const fs::path& root, const std::string& name, const
     throw Error(
         fmt::format("cannot write {}: it exists, and holds more than TTK's replay data", target.string()));
   }
-  const system::TemporaryDirectory staging(root);
-  system::make_directories(staging / "new");
+  const io::TemporaryDirectory staging(root);
+  io::make_directories(staging / "new");
   write_inputs(staging / "new", call);
   write_goldens(staging / "new", call.signature(), expected);
   if (exists) fs::rename(target, staging / "old");

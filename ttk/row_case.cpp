@@ -5,13 +5,14 @@
 #include <algorithm>
 #include <set>
 
+#include "npuref/cases/choices.h"
 #include "npuref/io/arguments.h"
 #include "npuref/io/tensor_text.h"
 #include "npuref/io/text.h"
+#include "npuref/runtime/operators.h"
 #include "npuref/runtime/run.h"
 #include "npuref/ttk/range_data.h"
 #include "npuref/ttk/token_buffers.h"
-#include "npuref/cases/choices.h"
 
 namespace npuref::ttk {
 namespace {
@@ -114,7 +115,7 @@ void check_size(const Call& call, std::int64_t max_bytes) {
 }
 
 void draw_inputs(Call& call, const io::TtkRow& row, std::uint64_t seed) {
-  verify::Random random(seed, row.name, 0);
+  cases::Random random(seed, row.name, 0);
   for (std::size_t position = 0; const InputSpec& input : call.signature().inputs) {
     for (std::size_t member = 0; Tensor & tensor : call.list(position)) {
       if (tensor.has_data()) continue;
@@ -155,7 +156,7 @@ const Operator* operator_of(const io::TtkRow& row) {
 }
 
 std::optional<Soc> chip_for(const Operator& op, const io::TtkRow& row, std::optional<Soc> wanted) {
-  for (const Soc soc : wanted ? std::vector{*wanted} : op.signature().chips) {
+  for (const Soc soc : wanted ? std::vector{*wanted} : op.signature.chips) {
     if (soc == Soc::Any || allows(row, soc)) return soc;
   }
   return std::nullopt;
@@ -165,7 +166,7 @@ RowCase to_case(const Operator& op, const io::TtkRow& row, Soc soc, std::uint64_
                 std::int64_t max_bytes) {
   if (!row.error.empty()) throw Error(row.error);
   return io::at_place(fmt::format("line {}", row.line), [&] {
-    RowCase result{Call(op.signature())};
+    RowCase result{Call(op)};
     Call& call = result.call.set_soc(soc);
     set_input_types(call, row);
     request_outputs(call, row, set_attributes(call, row));
@@ -174,8 +175,8 @@ RowCase to_case(const Operator& op, const io::TtkRow& row, Soc soc, std::uint64_
     check_size(call, max_bytes);
     draw_inputs(call, row, seed);
     schedule_token_buffers(call);
-    const OutputTypes types = validate_for_run(op.rules, call);
-    result.warnings = device_limits(op.rules, call, soc);
+    const OutputTypes types = validate_for_run(call);
+    result.warnings = device_limits(call, soc);
     warn_of_output_types(result, types, row);
     return result;
   });

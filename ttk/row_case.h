@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "npuref/ttk/csv.h"
 #include "npuref/runtime/operators.h"
+#include "npuref/ttk/csv.h"
 
 namespace npuref::ttk {
 

@@ -2,17 +2,15 @@
 
 #include <algorithm>
 
-#include "npuref/infer/schedule_context.h"
 #include "npuref/infer/inference.h"
+#include "npuref/infer/schedule_context.h"
 
 namespace npuref::ttk {
 namespace {
 
 namespace context = schedule_context;
 
-bool has_token_buffers(const Call& call) {
-  return &call.signature() == &rules::attention_worker_combine().signature;
-}
+bool has_token_buffers(const Call& call) { return call.op().name() == "AttentionWorkerCombine"; }
 
 }  // namespace
 
@@ -20,9 +18,7 @@ void declare_token_buffers(Call& call) {
   if (!has_token_buffers(call)) return;
   const Signature& signature = call.signature();
   // Inference knows the flags' R and K+1, and the signature lists the tokens' dtypes by token_dtype.
-  Shape shape =
-      infer_outputs(rules::attention_worker_combine(), call)[output_position(signature, "token_info_out")]
-          .shape;
+  Shape shape = infer(call)[output_position(signature, "token_info_out")].shape;
   const DType dtype =
       signature.inputs[*signature.find_input("token_data")].dtypes[call.integer("token_dtype")];
   shape[0] = 1;

@@ -3,20 +3,21 @@
 #include <cmath>
 #include <set>
 
+#include "npuref/cases/suite.h"
 #include "npuref/core/convert.h"
 #include "npuref/io/csv.h"
-#include "npuref/io/test_support.h"
-#include "npuref/runtime/run.h"
 #include "npuref/io/mapped_file.h"
 #include "npuref/io/output_file.h"
 #include "npuref/io/temporary_directory.h"
+#include "npuref/io/test_support.h"
+#include "npuref/judge/judge.h"
+#include "npuref/runtime/operators.h"
+#include "npuref/runtime/run.h"
 #include "npuref/ttk/case_name.h"
 #include "npuref/ttk/dump.h"
 #include "npuref/ttk/range_data.h"
 #include "npuref/ttk/replay.h"
 #include "npuref/ttk/row_case.h"
-#include "npuref/judge/judge.h"
-#include "npuref/cases/suite.h"
 
 namespace npuref::ttk {
 namespace {
@@ -48,9 +49,9 @@ std::set<std::string> files_in(const fs::path& directory) {
 
 TEST(Rows, OurOwnRowsDescribeTheirCases) {
   for (const Operator& op : operators()) {
-    verify::Suite suite(op, op.signature().chips[0], 1);
+    cases::Suite suite(op, op.signature.chips[0], 1);
     for (int i = 0; i < 12; ++i) {
-      const Call call = verify::expand(suite.next().recipe);
+      const Call call = cases::expand(suite.next().recipe);
       const std::string line = csv_row("case", call);
       const RowCase read = case_of(io::parse_ttk_csv(csv_header() + line).at(0));
       EXPECT_EQ(csv_row("case", read.call), line);
@@ -130,11 +131,11 @@ TEST(Names, CannotLeaveTheDirectory) {
 class Directories : public testing::Test {
  protected:
   void dump(const std::string& name, const Tensor& tensor) {
-    system::write_file(directory_ / name, system::Bytes{tensor.bytes()}.text());
+    io::write_file(directory_ / name, io::Bytes{tensor.bytes()}.text());
   }
   std::vector<Dump> read() const { return DumpDirectory(directory_.path()).read("case", call_); }
 
-  system::TemporaryDirectory directory_;
+  io::TemporaryDirectory directory_;
   io::TtkRow row_ = row_of({"mhc_pre", "((3,2,1),(8,2),(3,),(8,))", "('bf16','fp32','fp32','fp32')"});
   Call call_ = case_of(row_).call;
 };
@@ -149,7 +150,7 @@ TEST_F(Directories, ReplayDataIsNamedAsTtkReadsIt) {
                   "golden_2_float32__shape_3x2x2.bin 48", "golden_3_none.bin 0", "golden_4_none.bin 0",
                   "golden_5_none.bin 0", "input_0_bfloat16.bin 12", "input_1_float32.bin 64",
                   "input_2_float32.bin 12", "input_3_float32.bin 32", "input_4_none.bin 0"));
-  system::write_file(directory_ / "case/notes.txt", "");
+  io::write_file(directory_ / "case/notes.txt", "");
   EXPECT_REFUSED(write_replay_directory(directory_.path(), "case", call_, run(call_)), "holds more than");
 }
 

@@ -2,11 +2,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "npuref/cases/causes/variants.h"
 #include "npuref/core/error.h"
 #include "npuref/core/float_format.h"
-#include "npuref/cases/causes/variants.h"
 
-namespace npuref::verify::causes {
+namespace npuref::cases::causes {
 namespace {
 
 constexpr std::int64_t kMostLse = 1 << 26;
@@ -45,7 +45,7 @@ Terms shards(const Call& call, std::int64_t index) {
 
 }  // namespace
 
-Variants attention_update() {
+Causes attention_update() {
   return {
       {{"lse is taken as a base-2 logarithm", with_each_lse([](double l) { return l * std::numbers::ln2; })},
        {"lse is rounded to bfloat16", with_each_lse([](double l) { return kBFloat16.round(l); })},
@@ -60,4 +60,4 @@ Variants attention_update() {
       shards};
 }
 
-}  // namespace npuref::verify::causes
+}  // namespace npuref::cases::causes

@@ -1,7 +1,7 @@
-#include "npuref/core/float_format.h"
 #include "npuref/cases/causes/variants.h"
+#include "npuref/core/float_format.h"
 
-namespace npuref::verify::causes {
+namespace npuref::cases::causes {
 namespace {
 
 std::function<void(Call&)> with_scale_rule(std::int64_t algorithm) {
@@ -33,7 +33,7 @@ std::int64_t not_interleaved(const Call& call, const Shape& shape, std::int64_t 
 
 }  // namespace
 
-Variants dynamic_mx_quant() {
+Causes dynamic_mx_quant() {
   return {{{"the scale follows scale_alg 0 (OCP: the exponent of the maximum)", with_scale_rule(0)},
            {"the scale follows scale_alg 1 (rounded up, as in cuBLAS)", with_scale_rule(1)},
            {"the scale follows scale_alg 2 (rounded up, so that nothing saturates)", with_scale_rule(2)},
@@ -48,4 +48,4 @@ Variants dynamic_mx_quant() {
            {"the scales of neighbouring blocks are not interleaved", {}, not_interleaved, "mxscale"}}};
 }
 
-}  // namespace npuref::verify::causes
+}  // namespace npuref::cases::causes

@@ -1,8 +1,8 @@
+#include "npuref/cases/causes/variants.h"
 #include "npuref/core/float_format.h"
 #include "npuref/runtime/run.h"
-#include "npuref/cases/causes/variants.h"
 
-namespace npuref::verify::causes {
+namespace npuref::cases::causes {
 namespace {
 
 void swap_epsilons(Call& call) {
@@ -49,7 +49,7 @@ class Streams {
 
 }  // namespace
 
-Variants mhc_pre() {
+Causes mhc_pre() {
   return {{{"norm_eps is left out", with_attribute("norm_eps", 0), nullptr, "", Explains::AnyValues},
            {"hc_eps is left out", with_attribute("hc_eps", 0), nullptr, "", Explains::AnyValues},
            {"norm_eps is fixed at its default", with_attribute("norm_eps", {})},
@@ -67,4 +67,4 @@ Variants mhc_pre() {
           Streams()};
 }
 
-}  // namespace npuref::verify::causes
+}  // namespace npuref::cases::causes

@@ -1,6 +1,6 @@
 #include "npuref/cases/causes/variants.h"
 
-namespace npuref::verify::causes {
+namespace npuref::cases::causes {
 namespace {
 
 // A port that reads weight[source(k, h, L, N)] for position k and head h.
@@ -41,7 +41,7 @@ Terms window(const Call& call, std::int64_t index) {
 
 }  // namespace
 
-Variants nsa_compress() {
+Causes nsa_compress() {
   return {{{"weights are applied in reverse, as in a convolution",
             misreading_weights(
                 [](auto k, auto h, auto length, auto heads) { return (length - 1 - k) * heads + h; })},
@@ -53,4 +53,4 @@ Variants nsa_compress() {
           true};
 }
 
-}  // namespace npuref::verify::causes
+}  // namespace npuref::cases::causes

@@ -3,11 +3,11 @@
 #include <cmath>
 #include <span>
 
+#include "npuref/cases/data.h"
 #include "npuref/core/convert.h"
 #include "npuref/core/error.h"
-#include "npuref/cases/data.h"
 
-namespace npuref::verify::causes {
+namespace npuref::cases::causes {
 namespace {
 
 constexpr std::int64_t kMostRewritten = 1 << 24;
@@ -105,4 +105,4 @@ float element(const Tensor& tensor, std::int64_t index) {
   return value;
 }
 
-}  // namespace npuref::verify::causes
+}  // namespace npuref::cases::causes

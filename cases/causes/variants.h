@@ -7,7 +7,7 @@
 #include "npuref/core/call.h"
 
 // Known ways to get an operator wrong. They only name a failure's cause; no verdict rests on them.
-namespace npuref::verify::causes {
+namespace npuref::cases::causes {
 
 // Many a variant gives 0, NaN or infinity somewhere by chance, so those are evidence only for one that is
 // about them.
@@ -29,13 +29,6 @@ struct Term {
 };
 using Terms = std::vector<Term>;
 
-struct Variants {
-  std::vector<Variant> variants;
-  // If the first output is a weighted sum: one element's terms, in order.
-  std::function<Terms(const Call&, std::int64_t index)> terms;
-  bool ties_either_way = false;  // in rounding that sum
-};
-
 // A port that adds up the right terms wrongly.
 struct Summation {
   std::string_view cause;
@@ -45,12 +38,6 @@ struct Summation {
 
 const std::vector<Summation>& wrong_summations();
 
-Variants attention_update();
-Variants attention_worker_combine();
-Variants dynamic_mx_quant();
-Variants mhc_pre();
-Variants nsa_compress();
-
 std::function<void(Call&)> with_attribute(std::string_view name, Attribute value);
 
 // Replaces the tensor by one whose element i is value_at(its old values, i). Throws Error for a tensor so
@@ -59,4 +46,15 @@ void rewrite(Tensor& tensor, const std::function<double(const std::vector<double
 
 float element(const Tensor& tensor, std::int64_t index);
 
-}  // namespace npuref::verify::causes
+}  // namespace npuref::cases::causes
+
+namespace npuref::cases {
+
+struct Causes {
+  std::vector<causes::Variant> variants;
+  // If the first output is a weighted sum: one element's terms, in order.
+  std::function<causes::Terms(const Call&, std::int64_t index)> terms;
+  bool ties_either_way = false;  // in rounding that sum
+};
+
+}  // namespace npuref::cases

@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "npuref/core/convert.h"
 #include "npuref/cases/laws/runner.h"
+#include "npuref/core/convert.h"
 
-namespace npuref::properties {
+namespace npuref::cases::laws {
 namespace {
-
-using verify::Choices;
 
 // One query's attention over some keys, straight from its definition.
 struct Attention {
@@ -30,7 +28,7 @@ void split_attention_equals_whole(const Trial& trial, Choices& choices) {
   const Runner run(trial, choices);
   const std::size_t shards = trial.call.list("go").size();
   const std::int64_t width = std::min<std::int64_t>(trial.call.input("go").shape()[1], 40);
-  verify::Random random(trial.recipe.data_seed);
+  Random random(trial.recipe.data_seed);
 
   // Keys fall into shards at random, so that some shards stay empty.
   Attention whole(width);
@@ -42,12 +40,12 @@ void split_attention_equals_whole(const Trial& trial, Choices& choices) {
     whole.add_key(score, value);
     parts[random.below(shards)].add_key(score, value);
   }
-  Call call(trial.op.signature());
+  Call call(trial.call.op());
   call.set_attribute("update_type", 1);
   for (const Attention& part : parts) {
     call.list("lse").push_back(from_doubles(DType::Float32, {1}, {part.lse()}));
-    call.list("go").push_back(verify::generate(Tensor::placeholder(DType::Float32, {1, width}),
-                                               [&](std::int64_t d) { return part.output(d); }));
+    call.list("go").push_back(generate(Tensor::placeholder(DType::Float32, {1, width}),
+                                       [&](std::int64_t d) { return part.output(d); }));
   }
 
   // Each |lse| is below 16 and each |value| below 1: rounding a part's lse and the merged one costs 8
@@ -89,10 +87,10 @@ void update_type_leaves_the_output(const Trial& trial, Choices& choices) {
 
 }  // namespace
 
-std::vector<Property> laws::attention_update() {
-  return {{"split_attention_equals_whole", split_attention_equals_whole},
-          {"poisoned_row_leaves_the_others", poisoned_row_leaves_the_others},
-          {"update_type_leaves_the_output", update_type_leaves_the_output}};
+Laws attention_update() {
+  return {{{"split_attention_equals_whole", split_attention_equals_whole},
+           {"poisoned_row_leaves_the_others", poisoned_row_leaves_the_others},
+           {"update_type_leaves_the_output", update_type_leaves_the_output}}};
 }
 
-}  // namespace npuref::properties
+}  // namespace npuref::cases::laws

@@ -1,12 +1,10 @@
 #include <algorithm>
 
-#include "npuref/infer/schedule_context.h"
 #include "npuref/cases/laws/runner.h"
+#include "npuref/infer/schedule_context.h"
 
-namespace npuref::properties {
+namespace npuref::cases::laws {
 namespace {
-
-using verify::Choices;
 
 // Only one row of the chosen micro-batch keeps its tokens; the rest become 0xFF, a NaN where the dtype has
 // one.
@@ -46,8 +44,8 @@ void returned_context_repeats_the_call(const Trial& trial, Choices& choices) {
 void zero_weights_leave_the_shared_expert(const Trial& trial, Choices& choices) {
   const Runner run(trial, choices);
   if (trial.call.integer("token_dtype") > 1) return;
-  verify::Random random(trial.recipe.data_seed);
-  const Tensor data = verify::generate(trial.call.input("token_data"), verify::Pattern::Normal, random, {});
+  Random random(trial.recipe.data_seed);
+  const Tensor data = generate(trial.call.input("token_data"), Pattern::Normal, random, {});
   const Tensor weights = Tensor::zeros(DType::Float32, trial.call.input("expert_scales").shape());
   const NamedTensors outputs =
       run(Call(trial.call).set_input("token_data", data).set_input("expert_scales", weights));
@@ -64,10 +62,10 @@ void zero_weights_leave_the_shared_expert(const Trial& trial, Choices& choices) 
 
 }  // namespace
 
-std::vector<Property> laws::attention_worker_combine() {
-  return {{"row_needs_only_its_own_tokens", row_needs_only_its_own_tokens},
-          {"returned_context_repeats_the_call", returned_context_repeats_the_call},
-          {"zero_weights_leave_the_shared_expert", zero_weights_leave_the_shared_expert}};
+Laws attention_worker_combine() {
+  return {{{"row_needs_only_its_own_tokens", row_needs_only_its_own_tokens},
+           {"returned_context_repeats_the_call", returned_context_repeats_the_call},
+           {"zero_weights_leave_the_shared_expert", zero_weights_leave_the_shared_expert}}};
 }
 
-}  // namespace npuref::properties
+}  // namespace npuref::cases::laws

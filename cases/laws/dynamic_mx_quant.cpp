@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "npuref/core/convert.h"
 #include "npuref/cases/laws/runner.h"
+#include "npuref/core/convert.h"
 
-namespace npuref::properties {
+namespace npuref::cases::laws {
 namespace {
-
-using verify::Choices;
 
 // Where the documented layout puts the scale of each element of a non-empty x.
 class ScaleIndex {
@@ -84,10 +82,10 @@ void poisoned_block_leaves_the_others(const Trial& trial, Choices& choices) {
 
 }  // namespace
 
-std::vector<Property> laws::dynamic_mx_quant() {
-  return {{"axis_equals_axis_minus_rank", axis_equals_axis_minus_rank},
-          {"dequantised_is_within_a_step", dequantised_is_within_a_step},
-          {"poisoned_block_leaves_the_others", poisoned_block_leaves_the_others}};
+Laws dynamic_mx_quant() {
+  return {{{"axis_equals_axis_minus_rank", axis_equals_axis_minus_rank},
+           {"dequantised_is_within_a_step", dequantised_is_within_a_step},
+           {"poisoned_block_leaves_the_others", poisoned_block_leaves_the_others}}};
 }
 
-}  // namespace npuref::properties
+}  // namespace npuref::cases::laws

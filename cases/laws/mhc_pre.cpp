@@ -1,10 +1,8 @@
-#include "npuref/core/convert.h"
 #include "npuref/cases/laws/runner.h"
+#include "npuref/core/convert.h"
 
-namespace npuref::properties {
+namespace npuref::cases::laws {
 namespace {
-
-using verify::Choices;
 
 void out_flag_leaves_the_first_outputs(const Trial& trial, Choices& choices) {
   const Runner run(trial, choices);
@@ -16,14 +14,14 @@ void out_flag_leaves_the_first_outputs(const Trial& trial, Choices& choices) {
 // doubling phi.
 void coefficients_ignore_the_scale(const Trial& trial, Choices& choices) {
   const Runner run(trial, choices);
-  verify::Random random(trial.recipe.data_seed);
+  Random random(trial.recipe.data_seed);
   const auto times = [](const Tensor& tensor, double factor) {
     const std::vector<double> values = to_doubles(tensor);
-    return verify::generate(tensor, [&](std::int64_t i) { return values[i] * factor; });
+    return generate(tensor, [&](std::int64_t i) { return values[i] * factor; });
   };
   Call plain = trial.call;
   plain.set_attribute("norm_eps", 0).set_attribute("out_flag", 0);
-  plain.set_input("x", verify::generate(plain.input("x"), verify::Pattern::Positive, random, {}));
+  plain.set_input("x", generate(plain.input("x"), Pattern::Positive, random, {}));
   Call scaled = plain;
   scaled.set_input("x", times(plain.input("x"), 2));
   if (plain.has_input("gamma")) {
@@ -51,10 +49,10 @@ void poisoned_token_leaves_the_others(const Trial& trial, Choices& choices) {
 
 }  // namespace
 
-std::vector<Property> laws::mhc_pre() {
-  return {{"out_flag_leaves_the_first_outputs", out_flag_leaves_the_first_outputs},
-          {"coefficients_ignore_the_scale", coefficients_ignore_the_scale},
-          {"poisoned_token_leaves_the_others", poisoned_token_leaves_the_others}};
+Laws mhc_pre() {
+  return {{{"out_flag_leaves_the_first_outputs", out_flag_leaves_the_first_outputs},
+           {"coefficients_ignore_the_scale", coefficients_ignore_the_scale},
+           {"poisoned_token_leaves_the_others", poisoned_token_leaves_the_others}}};
 }
 
-}  // namespace npuref::properties
+}  // namespace npuref::cases::laws

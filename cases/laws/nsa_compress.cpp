@@ -1,12 +1,10 @@
 #include <cmath>
 
-#include "npuref/core/convert.h"
 #include "npuref/cases/laws/runner.h"
+#include "npuref/core/convert.h"
 
-namespace npuref::properties {
+namespace npuref::cases::laws {
 namespace {
-
-using verify::Choices;
 
 struct Sequence {
   std::int64_t begin;
@@ -51,11 +49,11 @@ void one_hot_weight_picks_rows(const Trial& trial, Choices& choices) {
   Call call = alone(trial.call, choices.pick_from(sequences));
   const Tensor weight = call.input("weight");
   const std::int64_t position = choices.below(weight.shape()[0]);
-  verify::Random random(trial.recipe.data_seed);
-  const Tensor input = verify::generate(call.input("input"), verify::Pattern::Normal, random, {});
+  Random random(trial.recipe.data_seed);
+  const Tensor input = generate(call.input("input"), Pattern::Normal, random, {});
   call.set_input("input", input);
   call.set_input("weight",
-                 verify::generate(weight, [&](std::int64_t i) { return i / weight.shape()[1] == position; }));
+                 generate(weight, [&](std::int64_t i) { return i / weight.shape()[1] == position; }));
 
   const Tensor output = run(call)[0].tensor;
   for (std::int64_t window = 0; window < output.shape()[0]; ++window) {
@@ -78,10 +76,10 @@ void poisoned_head_leaves_the_others(const Trial& trial, Choices& choices) {
 
 }  // namespace
 
-std::vector<Property> laws::nsa_compress() {
-  return {{"batch_equals_sequences_alone", batch_equals_sequences_alone},
-          {"one_hot_weight_picks_rows", one_hot_weight_picks_rows},
-          {"poisoned_head_leaves_the_others", poisoned_head_leaves_the_others}};
+Laws nsa_compress() {
+  return {{{"batch_equals_sequences_alone", batch_equals_sequences_alone},
+           {"one_hot_weight_picks_rows", one_hot_weight_picks_rows},
+           {"poisoned_head_leaves_the_others", poisoned_head_leaves_the_others}}};
 }
 
-}  // namespace npuref::properties
+}  // namespace npuref::cases::laws

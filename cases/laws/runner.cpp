@@ -6,30 +6,30 @@
 #include <cmath>
 
 #include "npuref/core/convert.h"
+#include "npuref/reference/reference.h"
 
-namespace npuref::properties {
+namespace npuref::cases {
 
-NamedTensors run_kernels(const Operator& op, const Call& call, std::uint8_t poison) {
-  // The true rules size the outputs: a wrong rule under test must not let a kernel write past them.
-  const OutputTypes types = validate_for_run(operator_of(call).rules, call);
+NamedTensors run_kernels(const Call& call, std::uint8_t poison) {
+  const OutputTypes types = validate_for_run(call);
   std::vector<Tensor> outputs(types.size());
   NamedTensors produced;
   for (std::size_t i = 0; i < types.size(); ++i) {
     if (!types[i].produced) continue;
     outputs[i] = Tensor::allocate(types[i].dtype, types[i].shape);
     std::ranges::fill(outputs[i].as_mutable<std::uint8_t>(), poison);
-    produced.push_back({std::string(op.signature().outputs[i].name), outputs[i]});
+    produced.push_back({std::string(call.signature().outputs[i].name), outputs[i]});
   }
-  op.kernel(call, outputs);
+  call.op().kernel(call, outputs);
   return produced;
 }
 
 NamedTensors Runner::operator()(const Call& call) const {
-  return use_reference_ ? reference::realize(op_.reference, call) : run_kernels(op_, call);
+  return use_reference_ ? reference::realize(call) : run_kernels(call);
 }
 
 void Runner::fail(const std::string& message) const {
-  throw Violation(fmt::format("{} ({})", message, use_reference_ ? "reference" : "kernels"));
+  throw verify::Failure(fmt::format("{} ({})", message, use_reference_ ? "reference" : "kernels"));
 }
 
 void Runner::expect_same(std::string_view what, const NamedTensor& a, const Tensor& b, std::int64_t b_offset,
@@ -43,7 +43,7 @@ void Runner::expect_same(std::string_view what, const NamedTensor& a, const Tens
     if (left[i] == right[i] || (std::isnan(left[i]) && std::isnan(right[i])) || (exempt && exempt(i)))
       continue;
     fail(fmt::format("{} changes {}{}: {} against {}", what, a.name,
-                     to_string(coordinates(a.tensor.shape(), i)), left[i], right[i]));
+                     npuref::to_string(coordinates(a.tensor.shape(), i)), left[i], right[i]));
   }
 }
 
@@ -72,4 +72,4 @@ Tensor slice_rows(const Tensor& tensor, std::int64_t first, std::int64_t count) 
   return Tensor::view(tensor.dtype(), shape, data, tensor.owner());
 }
 
-}  // namespace npuref::properties
+}  // namespace npuref::cases

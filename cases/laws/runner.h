@@ -2,22 +2,23 @@
 
 #include <functional>
 
-#include "npuref/properties/property.h"
+#include "npuref/cases/laws/law.h"
 
 // Running a call, and comparing one run with another.
-namespace npuref::properties {
+namespace npuref::cases {
 
 // The kernels' outputs, every byte of which was `poison` before they ran.
-NamedTensors run_kernels(const Operator& op, const Call& call, std::uint8_t poison = 0xFF);
+NamedTensors run_kernels(const Call& call, std::uint8_t poison = 0xFF);
 
 // One back end, which a law runs all its calls on.
 class Runner {
  public:
-  Runner(const Trial& trial, verify::Choices& choices) : op_(trial.op), use_reference_(choices.one_in(2)) {}
+  Runner(const Trial& trial, Choices& choices)
+      : use_reference_(choices.one_in(2) || !trial.call.op().kernel) {}
 
   NamedTensors operator()(const Call& call) const;
 
-  // Throws a Violation that names this back end.
+  // Throws a Failure that names this back end.
   [[noreturn]] void fail(const std::string& message) const;
 
   // Requires each element i of `a`, unless it is `exempt`, to have the value of element i + b_offset of `b`.
@@ -28,7 +29,6 @@ class Runner {
   void expect_same(std::string_view what, const NamedTensors& a, const NamedTensors& b) const;
 
  private:
-  const Operator& op_;
   bool use_reference_;
 };
 
@@ -38,4 +38,4 @@ Tensor poisoned(const Tensor& tensor, std::int64_t offset, std::int64_t count);
 // `count` entries of the tensor's first axis, from `first` on.
 Tensor slice_rows(const Tensor& tensor, std::int64_t first, std::int64_t count);
 
-}  // namespace npuref::properties
+}  // namespace npuref::cases

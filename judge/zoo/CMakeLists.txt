@@ -1,7 +1,7 @@
 npuref_library(zoo
   attention_update.cpp attention_worker_combine.cpp dynamic_mx_quant.cpp mhc_pre.cpp nsa_compress.cpp
   style.cpp survey.cpp zoo.cpp
-  PUBLIC npuref::verify
+  PUBLIC npuref::judge
   PRIVATE npuref::io fmt::fmt)
 
 add_executable(zoo_survey main.cpp)

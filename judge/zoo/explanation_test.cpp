@@ -2,6 +2,7 @@
 
 #include "npuref/judge/compare.h"
 #include "npuref/judge/zoo/survey.h"
+#include "npuref/runtime/operators.h"
 
 namespace npuref::zoo {
 namespace {
@@ -20,7 +21,7 @@ std::string causes_of(const Specimen& port, const std::vector<Call>& calls) {
 // Each pair is a faulty port's name and a part of the cause that must be given for it; empty if none may be.
 void expect_causes(std::string_view name, const std::vector<std::pair<std::string, std::string>>& expected) {
   const Operator& op = get_operator(name);
-  const std::vector<Call> calls = suite_calls(op, op.signature().chips.front(), 20);
+  const std::vector<Call> calls = suite_calls(op, op.signature.default_chip(), 20);
   const Specimens ports = specimens_of(name);
   for (const auto& [port_name, cause] : expected) {
     const auto port = std::ranges::find(ports, port_name, &Specimen::name);

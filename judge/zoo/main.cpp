@@ -6,14 +6,15 @@
 #include <array>
 #include <map>
 
+#include "npuref/cases/suite.h"
 #include "npuref/core/convert.h"
 #include "npuref/io/text.h"
-#include "npuref/runtime/run.h"
 #include "npuref/judge/compare.h"
-#include "npuref/ttk/criteria.h"
 #include "npuref/judge/judge.h"
-#include "npuref/cases/suite.h"
 #include "npuref/judge/zoo/survey.h"
+#include "npuref/runtime/operators.h"
+#include "npuref/runtime/run.h"
+#include "npuref/ttk/criteria.h"
 
 namespace npuref::zoo {
 namespace {
@@ -31,7 +32,7 @@ constexpr std::int64_t kElementsForEachCase = 8192;  // a case goes to as many p
 
 bool survey_faults(const Operator& op, std::int64_t seeds) {
   bool all_caught = true;
-  for (const Soc soc : op.signature().chips) {
+  for (const Soc soc : op.signature.chips) {
     const Specimens ports = faulty_ports(op, soc);
     std::map<std::string, std::string> narrow;  // a digit for each seed that had few failures
 
@@ -58,16 +59,16 @@ std::int64_t print_alarms(std::span<const Specimen> ports, const Call& call, std
 
 bool survey_correct(const Operator& op, std::int64_t cases) {
   Specimens ports = correct_ports(op);
-  std::vector<Soc> chips = op.signature().chips;
+  std::vector<Soc> chips = op.signature.chips;
   chips.push_back(Soc::Any);
-  verify::Random turns(cases);
+  cases::Random turns(cases);
   std::int64_t runs = 0;
   std::int64_t alarms = 0;
   for (const Soc soc : chips) {
-    verify::Suite suite(op, soc, cases);
+    cases::Suite suite(op, soc, cases);
     for (std::int64_t i = 0; i < ceil_div(cases, std::ssize(chips)); ++i) {
-      const verify::SuiteCase next = suite.next();
-      const Call call = verify::expand(next.recipe);
+      const cases::SuiteCase next = suite.next();
+      const Call call = cases::expand(next.recipe);
       const std::int64_t count =
           std::clamp<std::int64_t>(kElementsForEachCase / (input_elements(call) + 1), 1, std::ssize(ports));
       std::ranges::rotate(ports, ports.begin() + turns.below(ports.size()));
@@ -97,7 +98,7 @@ bool survey_plain(const Operator& op, std::int64_t seeds) {
 }
 
 bool explain(const Operator& op, std::int64_t seed) {
-  const Soc soc = op.signature().chips.front();
+  const Soc soc = op.signature.default_chip();
   const std::vector<Call> calls = suite_calls(op, soc, seed);
   for (const Specimen& port : faulty_ports(op, soc)) {
     fmt::print("{}, {}\n", op.name(), port.name);
@@ -128,7 +129,7 @@ void apply_ttk_criteria(Rejections& rejected, const Signature& signature, const 
       actual = bit_width(expected.dtype()) == 4 ? pack_nibbles(actual, expected.dtype())
                                                 : actual.reinterpreted(expected.dtype(), actual.shape());
     }
-    verify::TtkTally tally(expected.dtype());
+    ttk::Tally tally(expected.dtype());
     tally.add(to_doubles(expected), to_doubles(actual));
     rejected[1] |= !tally.mixed().passed;
     rejected[2] |= !tally.stat_rel_err().passed;
@@ -154,7 +155,7 @@ std::array<int, 3> count_rejected(const Specimens& ports, const std::vector<Call
 }
 
 bool print_rows(const Operator& op, std::int64_t seed) {
-  const Soc soc = op.signature().chips.front();
+  const Soc soc = op.signature.default_chip();
   const Specimens faulty = faulty_ports(op, soc);
   const Specimens correct = correct_ports(op);
   std::vector<Call> calls = suite_calls(op, soc, seed);

@@ -5,15 +5,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include "npuref/cases/suite.h"
+#include "npuref/core/float_format.h"
 #include "npuref/io/arguments.h"
 #include "npuref/io/text.h"
 #include "npuref/judge/judge.h"
-#include "npuref/cases/suite.h"
 
 namespace npuref::zoo {
 namespace {
 
-using verify::Random;
+using cases::Random;
 
 struct Distribution {
   std::string_view name;
@@ -46,8 +47,8 @@ Call refilled(Call call, const Distribution& first, const Distribution& others, 
   for (std::size_t position = 0; position < call.signature().inputs.size(); ++position) {
     for (Tensor& tensor : call.list(position)) {
       if (float_format(tensor.dtype()) == nullptr) continue;
-      tensor = verify::generate(tensor,
-                                [&](std::int64_t) { return (position == 0 ? first : others).draw(random); });
+      tensor = cases::generate(tensor,
+                               [&](std::int64_t) { return (position == 0 ? first : others).draw(random); });
     }
   }
   return call;
@@ -92,9 +93,9 @@ bool same_outputs(const NamedTensors& a, const NamedTensors& b) {
 }  // namespace
 
 std::vector<Call> suite_calls(const Operator& op, Soc soc, std::uint64_t seed) {
-  verify::Suite suite(op, soc, seed);
+  cases::Suite suite(op, soc, seed);
   std::vector<Call> calls;
-  while (std::ssize(calls) < kSuiteCases) calls.push_back(verify::expand(suite.next().recipe));
+  while (std::ssize(calls) < kSuiteCases) calls.push_back(cases::expand(suite.next().recipe));
   std::ranges::stable_sort(calls, {}, input_elements);
   return calls;
 }
@@ -147,7 +148,7 @@ std::vector<NamedCall> plain_calls(const Operator& op, std::uint64_t seed) {
   std::vector<NamedCall> calls;
   for (const std::string& words : production_types(op.name())) {
     const std::vector<std::string_view> pieces = io::split(io::trim(words), ' ');
-    Call types(op.signature());
+    Call types(op);
     io::apply_arguments(types, std::vector<std::string>(pieces.begin(), pieces.end()));
     for (const Distribution& first : kDistributions) {
       Random random(seed, first.name, calls.size());

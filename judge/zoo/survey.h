@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "npuref/runtime/operators.h"
 #include "npuref/judge/zoo/zoo.h"
+#include "npuref/runtime/operators.h"
 
 // Sets the zoo's ports against the generated cases and the judge.
 namespace npuref::zoo {

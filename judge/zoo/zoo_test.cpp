@@ -3,6 +3,7 @@
 #include <set>
 
 #include "npuref/judge/zoo/survey.h"
+#include "npuref/runtime/operators.h"
 
 namespace npuref::zoo {
 namespace {
@@ -15,11 +16,11 @@ class Zoo : public testing::TestWithParam<const char*> {
 };
 
 TEST_P(Zoo, EveryFaultyPortFailsWithin200Cases) {
-  for (const Soc soc : op_.signature().chips) {
+  for (const Soc soc : op_.signature.chips) {
     Specimens ports = faulty_ports(op_, soc);
     EXPECT_GE(ports.size(), 24);
     // To be quick, a second chip gets only the faults that need it.
-    if (soc != op_.signature().chips.front())
+    if (soc != op_.signature.default_chip())
       std::erase_if(ports, [&](const Specimen& port) { return port.only_on != soc; });
     if (ports.empty()) continue;
     const std::vector<Call> calls = suite_calls(op_, soc, kSeed);
@@ -32,7 +33,7 @@ TEST_P(Zoo, EveryFaultyPortFailsWithin200Cases) {
 TEST_P(Zoo, EveryCorrectPortPasses) {
   const Specimens ports = correct_ports(op_);
   EXPECT_GE(ports.size(), 3);
-  for (const Soc soc : {op_.signature().chips.front(), Soc::Any}) {
+  for (const Soc soc : {op_.signature.default_chip(), Soc::Any}) {
     const std::vector<Call> calls = suite_calls(op_, soc, kSeed);
     // In turns, to be quick; the long run is zoo_survey's.
     for (std::size_t i = 0; i < calls.size(); ++i) {

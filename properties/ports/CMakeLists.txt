@@ -1,9 +1,7 @@
-npuref_library(port command.cpp
-  PUBLIC npuref::properties
-  PRIVATE npuref::io npuref::system fmt::fmt)
+target_sources(npuref_properties PRIVATE check.cpp command.cpp)
 
-npuref_test(port command_test.cpp LINK npuref::port npuref::system)
+npuref_test(ports check_test.cpp command_test.cpp LINK npuref::properties)
 if(NPUREF_BUILD_TESTS)
-  target_compile_definitions(port_test PRIVATE EXAMPLE_PORT="$<TARGET_FILE:tail_fault_port>")
-  add_dependencies(port_test tail_fault_port)
+  target_compile_definitions(ports_test PRIVATE EXAMPLE_PORT="$<TARGET_FILE:tail_fault_port>")
+  add_dependencies(ports_test tail_fault_port)
 endif()

@@ -7,12 +7,13 @@
 #include <chrono>
 #include <map>
 
-#include "npuref/io/case_file.h"
-#include "npuref/io/text.h"
 #include "npuref/cases/shrink.h"
-#include "npuref/runtime/run.h"
-#include "npuref/io/output_file.h"
 #include "npuref/cases/suite.h"
+#include "npuref/io/case_file.h"
+#include "npuref/io/output_file.h"
+#include "npuref/io/text.h"
+#include "npuref/runtime/operators.h"
+#include "npuref/runtime/run.h"
 
 namespace npuref::properties {
 namespace {
@@ -42,7 +43,7 @@ std::string fault_kind(const Result& outcome) {
 }
 
 // The same for equal cases, which many tapes can build.
-std::string identity(const verify::Recipe& recipe) {
+std::string identity(const cases::Recipe& recipe) {
   return fmt::format("{} {} {}", fmt::join(to_arguments(recipe.call), " "), static_cast<int>(recipe.pattern),
                      recipe.data_seed);
 }
@@ -50,7 +51,7 @@ std::string identity(const verify::Recipe& recipe) {
 class PortCheck {
  public:
   PortCheck(const Operator& op, const Port& port, const PortOptions& options)
-      : op_(op), port_(port), options_(options), soc_(options.soc.value_or(op.signature().chips.front())) {}
+      : op_(op), port_(port), options_(options), soc_(options.soc.value_or(op.signature.default_chip())) {}
 
   Result run() && {
     const Clock::time_point start = Clock::now();
@@ -140,12 +141,12 @@ class PortCheck {
   std::string saved_prefix() const { return fmt::format("{}_{}_", snake_case(op_.name()), to_string(soc_)); }
 
   bool passes_file(const fs::path& file) {
-    const Call call = io::read_case(file, signature_of).call;
-    if (call.signature().name != op_.name()) {
-      throw Error(
-          fmt::format("{} is a case of {}, not of {}", file.string(), call.signature().name, op_.name()));
-    }
-    io::at_place(file.string(), [&] { validate_for_run(op_.rules, call); });
+    const Call call = io::read_case(file, [&](std::string_view name) -> const Operator& {
+                        if (!same_name(name, op_.name()))
+                          throw Error(fmt::format("it is a case of {}, not of {}", name, op_.name()));
+                        return op_;
+                      }).call;
+    io::at_place(file.string(), [&] { validate_for_run(call); });
     Result outcome = attempt(call);
     const bool passed = record(outcome);
     result_.notes.push_back(fmt::format("the saved case {} {}", file.string(),
@@ -159,29 +160,29 @@ class PortCheck {
   void try_generated() {
     result_.notes.push_back(fmt::format("cases for {}, from seed {}", to_string(soc_), options_.seed));
     std::map<std::string_view, std::int64_t> hits;
-    verify::Suite suite(op_, soc_, options_.seed, options_.large);
+    cases::Suite suite(op_, soc_, options_.seed, options_.large);
     for (std::int64_t number = 0; number < options_.cases; ++number) {
-      const verify::SuiteCase next = suite.next();
+      const cases::SuiteCase next = suite.next();
       if (!options_.shard.contains(number)) continue;
       if (options_.progress) options_.progress(op_.name(), number, options_.cases);
-      Result outcome = attempt(verify::expand(next.recipe));
+      Result outcome = attempt(cases::expand(next.recipe));
       if (!record(outcome)) return shrink_and_report(next, std::move(outcome));
-      for (const std::string_view edge : verify::edges_of(next.recipe)) hits[edge] += outcome.cases;
+      for (const std::string_view edge : cases::edges_of(next.recipe)) hits[edge] += outcome.cases;
     }
     for (const auto& [edge, count] : hits) result_.edges.push_back({std::string(edge), count});
   }
 
-  void shrink_and_report(const verify::SuiteCase& failing, Result outcome) {
+  void shrink_and_report(const cases::SuiteCase& failing, Result outcome) {
     const std::string kind = fault_kind(outcome);
     const Clock::time_point start = Clock::now();
-    verify::Recipe smallest = failing.recipe;
+    cases::Recipe smallest = failing.recipe;
     std::map<std::string, bool> tried = {{identity(smallest), true}};
-    const auto fails = [&](verify::Choices& choices) {
-      const verify::Recipe recipe = verify::draw_recipe(op_, choices, failing.envelope);
+    const auto fails = [&](cases::Choices& choices) {
+      const cases::Recipe recipe = cases::draw_recipe(op_, choices, failing.envelope);
       const auto [entry, is_new] = tried.emplace(identity(recipe), false);
       if (!is_new || seconds_since(start) >= options_.shrink_seconds) return entry->second;
       if (input_elements(recipe.call) > input_elements(smallest.call)) return false;
-      Result candidate = attempt(verify::expand(recipe));
+      Result candidate = attempt(cases::expand(recipe));
       if (fault_kind(candidate) != kind) return false;
       // What the port did is kept, not asked for again: a flaky one might not repeat it.
       outcome = std::move(candidate);
@@ -189,7 +190,7 @@ class PortCheck {
       return entry->second = true;
     };
     try {
-      shrink(failing.tape, fails);
+      cases::shrink(failing.tape, fails);
     } catch (const PortUnavailable& error) {
       result_.notes.push_back(fmt::format("shrinking was cut short: {}", error.what()));
     }
@@ -197,18 +198,18 @@ class PortCheck {
         fmt::format("case {} failed; shrunk from {} input elements to {}{} ({})", failing.number,
                     input_elements(failing.recipe.call), input_elements(smallest.call),
                     seconds_since(start) >= options_.shrink_seconds ? " when time ran out" : "",
-                    verify::kPatternNames[static_cast<std::size_t>(smallest.pattern)]));
+                    cases::kPatternNames[static_cast<std::size_t>(smallest.pattern)]));
     report_fault(std::move(outcome), save(smallest, failing.number));
   }
 
   // Gives the command that replays the fault.
-  std::string save(const verify::Recipe& recipe, std::int64_t number) {
+  std::string save(const cases::Recipe& recipe, std::int64_t number) {
     if (!options_.failures.empty()) {
-      const std::uint64_t hash = verify::Random(0, identity(recipe), 0).next() >> 32;
+      const std::uint64_t hash = cases::Random(0, identity(recipe), 0).next() >> 32;
       const fs::path file = options_.failures / fmt::format("{}{:08x}.safetensors", saved_prefix(), hash);
       try {
-        const Call call = verify::expand(recipe);
-        system::make_directories(options_.failures);
+        const Call call = cases::expand(recipe);
+        io::make_directories(options_.failures);
         io::write_case(file, call, npuref::run(call, Backend::Reference));
         result_.notes.push_back(fmt::format("saved as {}, which later runs try first", file.string()));
         return replay_command({"--replay", file.string()});
@@ -230,8 +231,12 @@ class PortCheck {
 
 }  // namespace
 
+Result check_port(const Operator& op, const Port& port, const PortOptions& options) {
+  return PortCheck(op, port, options).run();
+}
+
 Result check_port(std::string_view op, const Port& port, const PortOptions& options) {
-  return PortCheck(get_operator(op), port, options).run();
+  return check_port(get_operator(op), port, options);
 }
 
 }  // namespace npuref::properties

@@ -3,9 +3,9 @@
 #include <gmock/gmock.h>
 
 #include "npuref/io/case_file.h"
+#include "npuref/io/temporary_directory.h"
 #include "npuref/runtime/operators.h"
 #include "npuref/runtime/run.h"
-#include "npuref/io/temporary_directory.h"
 
 namespace npuref::properties {
 namespace {
@@ -35,12 +35,12 @@ TEST(CheckPort, PassesACorrectPortAndCountsEdges) {
 }
 
 TEST(CheckPort, ShrinksSavesAndTriesTheSavedCaseFirst) {
-  const system::TemporaryDirectory directory;
+  const io::TemporaryDirectory directory;
   PortOptions options{.failures = directory / "failures", .command = {"npuref", "check"}};
   const Result first = check_port("AttentionUpdate", wrong_from_three_shards, options);
   ASSERT_EQ(first.verdict(), Verdict::Fail);
   const std::filesystem::path saved = *std::filesystem::directory_iterator(options.failures);
-  const Call smallest = io::read_case(saved, signature_of).call;
+  const Call smallest = io::read_case(saved, get_operator).call;
   EXPECT_EQ(smallest.list("go").size(), 3);
   EXPECT_EQ(smallest.input("go").shape(), (Shape{1, 8}));
   EXPECT_EQ(first.findings[0].replay, "npuref check --replay " + saved.string());

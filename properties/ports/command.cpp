@@ -8,9 +8,9 @@
 #include <sstream>
 
 #include "npuref/io/case_file.h"
-#include "npuref/io/text.h"
 #include "npuref/io/process.h"
 #include "npuref/io/temporary_directory.h"
+#include "npuref/io/text.h"
 
 namespace npuref::port {
 namespace {
@@ -49,7 +49,7 @@ class Runner {
   Runner& operator=(const Runner&) = delete;
   ~Runner() {
     // A chance to release the device before it is killed.
-    if (server_) server_->wait(system::seconds_from_now(kSecondsToExit));
+    if (server_) server_->wait(io::seconds_from_now(kSecondsToExit));
   }
 
   NamedTensors run(const Call& call) {
@@ -81,25 +81,24 @@ class Runner {
   void run_once() {
     std::vector<std::string> arguments = words_;
     arguments.insert(arguments.end(), {case_.string(), out_.string()});
-    const system::Completed completed =
-        system::run_process(arguments, system::seconds_from_now(command_.timeout));
+    const io::Completed completed = io::run_process(arguments, io::seconds_from_now(command_.timeout));
     log_ = completed.log;
     if (completed.status.code == kSkipStatus) throw Unsupported(completed.status.describe());
     if (!completed.status.ok()) fail(completed.status, "");
   }
 
   void ask_server() {
-    const system::Deadline deadline = system::seconds_from_now(command_.timeout);
+    const io::Deadline deadline = io::seconds_from_now(command_.timeout);
     if (server_) {
       server_->take_log();  // what earlier cases left
     } else {
-      server_.emplace(words_, system::ProcessOptions{.converse = true});
+      server_.emplace(words_, io::ProcessOptions{.converse = true});
     }
     server_->write(request(), deadline);
     while (const std::optional<std::string> line = server_->read_line(deadline)) {
       if (is_done(*line)) return;
     }
-    const system::ExitStatus status = server_->wait(deadline);
+    const io::ExitStatus status = server_->wait(deadline);
     log_ += server_->take_log();
     server_.reset();
     fail(status, " before it replied");
@@ -129,7 +128,7 @@ class Runner {
     return false;
   }
 
-  [[noreturn]] void fail(const system::ExitStatus& status, std::string_view when) {
+  [[noreturn]] void fail(const io::ExitStatus& status, std::string_view when) {
     if (!status.timed_out) fail("crash", fmt::format("the port {}{}", status.describe(), when));
     fail("hang", fmt::format("the port gave no {} in {} s (see --timeout)",
                              command_.persistent ? "reply" : "result", command_.timeout));
@@ -149,10 +148,10 @@ class Runner {
 
   Command command_;
   std::vector<std::string> words_;
-  system::TemporaryDirectory directory_;
+  io::TemporaryDirectory directory_;
   fs::path case_ = directory_ / "case.safetensors";
   fs::path out_ = directory_ / "out.safetensors";
-  std::optional<system::Process> server_;
+  std::optional<io::Process> server_;
   std::string log_;  // what the port printed during this case
 };
 

@@ -25,7 +25,7 @@ class CommandPort : public testing::Test {
   // A command that runs the script, in which $here is a folder of its own.
   std::string script(const std::string& body) const {
     const std::string path = directory_ / "a port.sh";
-    system::write_file(path, "here=$(dirname \"$0\")\n" + body);
+    io::write_file(path, "here=$(dirname \"$0\")\n" + body);
     return verify::shell_command({"sh", path});
   }
 
@@ -36,7 +36,7 @@ class CommandPort : public testing::Test {
   }
 
  private:
-  system::TemporaryDirectory directory_;
+  io::TemporaryDirectory directory_;
 };
 
 TEST_F(CommandPort, FindsAndShrinksTheExamplesTailFault) {

@@ -18,7 +18,7 @@ npuref_library(shape_check
   seeds.cpp
   simplify.cpp
   subject.cpp
-  PUBLIC npuref::cann npuref::io npuref::verify
+  PUBLIC npuref::cann npuref::io npuref::judge
   PRIVATE npuref::properties fmt::fmt nlohmann_json::nlohmann_json)
 
 npuref_library(shape_fuzz fuzz.cpp PRIVATE npuref::cann_host npuref::report npuref::shape_check fmt::fmt)

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "npuref/core/signature.h"
 #include "npuref/cann/standin/npuref_enums.h"
+#include "npuref/core/signature.h"
 
 namespace npuref::shape_check {
 namespace {

@@ -26,7 +26,7 @@ Interface everything() {
 
 TEST(CaseText, EveryCaseSurvivesReplayAndIsFair) {
   const Interface op = everything();
-  verify::Choices choices(verify::Random(1));
+  cases::Choices choices(cases::Random(1));
   Mutator mutator(op, {.strings = {"it's \"odd\" ]", "true"}, .formats = {"NCHW"}}, choices);
   for (int i = 0; i < 2000; ++i) {
     Case c = mutator.fresh();

@@ -7,12 +7,12 @@
 #include <set>
 #include <utility>
 
-#include "npuref/core/parallel.h"
 #include "npuref/cann/host_process.h"
+#include "npuref/core/parallel.h"
 #include "npuref/io/text.h"
-#include "npuref/runtime/operators.h"
 #include "npuref/properties/shapes/case_text.h"
 #include "npuref/properties/shapes/check_operator.h"
+#include "npuref/runtime/operators.h"
 
 namespace npuref::shape_check {
 namespace {

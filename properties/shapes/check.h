@@ -15,7 +15,7 @@ struct Options {
   std::vector<std::filesystem::path> include_dirs;
   std::int64_t cases = 1000;  // valid cases for each operator
   std::uint64_t seed = 0;
-  verify::Shard shard;     // shares out the files if there are enough, and else the cases
+  cases::Shard shard;      // shares out the files if there are enough, and else the cases
   std::optional<Soc> soc;  // reported to the user's code; our own operators then keep within its limits
   bool strict = false;     // warnings are errors
   std::vector<std::string> hints;  // valid cases to start from, written as in case_text.h

@@ -8,6 +8,7 @@
 #include "npuref/properties/shapes/general_judge.h"
 #include "npuref/properties/shapes/search.h"
 #include "npuref/properties/shapes/seeds.h"
+#include "npuref/runtime/operators.h"
 
 namespace npuref::shape_check {
 namespace {

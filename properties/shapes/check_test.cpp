@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "npuref/cann/source_text.h"
-#include "npuref/io/test_support.h"
 #include "npuref/io/output_file.h"
+#include "npuref/io/test_support.h"
 
 namespace npuref::shape_check {
 namespace {
@@ -41,8 +41,8 @@ class ShapeCheck : public testing::Test {
   }
 
   void put(const fs::path& file, const std::string& text) const {
-    system::make_directories((root_ / file).parent_path());
-    system::write_file(root_ / file, text);
+    io::make_directories((root_ / file).parent_path());
+    io::write_file(root_ / file, text);
   }
 
   // Gives the line of the edit.

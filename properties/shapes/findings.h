@@ -2,9 +2,9 @@
 
 #include <map>
 
+#include "npuref/judge/report.h"
 #include "npuref/properties/shapes/fault.h"
 #include "npuref/properties/shapes/simplify.h"
-#include "npuref/judge/report.h"
 
 namespace npuref::shape_check {
 

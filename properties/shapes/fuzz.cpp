@@ -5,16 +5,17 @@
 #include <cstdlib>
 #include <deque>
 
-#include "npuref/core/error.h"
 #include "npuref/cann/host/host.h"
-#include "npuref/report/render.h"
+#include "npuref/cases/recipe.h"
+#include "npuref/core/error.h"
 #include "npuref/properties/shapes/case_text.h"
 #include "npuref/properties/shapes/findings.h"
 #include "npuref/properties/shapes/general_judge.h"
 #include "npuref/properties/shapes/hiding.h"
 #include "npuref/properties/shapes/known_judge.h"
 #include "npuref/properties/shapes/mutator.h"
-#include "npuref/cases/recipe.h"
+#include "npuref/report/render.h"
+#include "npuref/runtime/operators.h"
 
 extern "C" __attribute__((weak)) void __sanitizer_set_death_callback(void (*callback)());
 
@@ -81,16 +82,16 @@ void require_no_error(Target& target, const Judge& judge, const Case& c) {
   }
 }
 
-void fuzz(Target& target, verify::Choices& choices) {
+void fuzz(Target& target, cases::Choices& choices) {
   Subject& subject = target.subject;
   Judge judge = [&](const Case& c) { return judge_general(subject, c); };
   Case c;
   if (const Operator* known = find_operator(subject.op().name())) {
     const KnownJudge oracle(subject, *known, Soc::Any);
     judge = [oracle](const Case& other) { return oracle.judge(other); };
-    const verify::Envelope envelope{choices.pick_from(known->signature().chips),
-                                    choices.pick({verify::Size::Tiny, verify::Size::Large})};
-    c = oracle.to_case(verify::draw_recipe(*known, choices, envelope).call);
+    const cases::Envelope envelope{choices.pick_from(known->signature.chips),
+                                   choices.pick({cases::Size::Tiny, cases::Size::Large})};
+    c = oracle.to_case(cases::draw_recipe(*known, choices, envelope).call);
   } else {
     Mutator mutator(subject.op(), target.literals, choices);
     c = mutator.fresh();
@@ -106,7 +107,7 @@ void fuzz(Target& target, verify::Choices& choices) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   try {
     static auto targets = npuref::shape_check::find_targets();
-    npuref::verify::Choices choices(std::span(data, size));
+    npuref::cases::Choices choices(std::span(data, size));
     npuref::shape_check::fuzz(targets[choices.below(targets.size())], choices);
   } catch (const std::exception& finding) {
     fmt::print(stderr, "{}\n", finding.what());

@@ -21,7 +21,7 @@ void hide(Operand& operand, Hiding kind, std::uint32_t dims) {
 
 }  // namespace
 
-Case hide_some(const Interface& op, verify::Choices& choices, Case c) {
+Case hide_some(const Interface& op, cases::Choices& choices, Case c) {
   const bool has_constant = std::ranges::any_of(c.operands(), &Operand::constant);
   const Hiding kind = has_constant && choices.one_in(3) ? Hiding::Values
                       : choices.one_in(3)               ? Hiding::Rank

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "npuref/runtime/operators.h"
 #include "npuref/properties/shapes/cann_names.h"
+#include "npuref/runtime/operators.h"
 
 namespace npuref::shape_check {
 namespace {
@@ -182,7 +182,7 @@ std::vector<std::int32_t> Interface::output_dtypes() const {
 std::optional<Interface> interface_of(const cann::Catalog& catalog, const cann::Registration& registration,
                                       Soc soc) {
   if (const Operator* known = find_operator(registration.name))
-    return known_interface(known->signature(), registration, soc);
+    return known_interface(known->signature, registration, soc);
   return declared_interface(catalog, registration, soc == Soc::Any ? "" : std::string(to_string(soc)));
 }
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "npuref/core/signature.h"
 #include "npuref/cann/host/protocol.h"
+#include "npuref/core/signature.h"
 
 namespace npuref::shape_check {
 

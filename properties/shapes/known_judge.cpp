@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "npuref/core/error.h"
 #include "npuref/cases/recipe.h"
+#include "npuref/core/error.h"
 
 namespace npuref::shape_check {
 namespace {
@@ -46,15 +46,15 @@ Case KnownJudge::to_case(const Call& call) const {
   for (std::size_t i = 0; i < c.inputs.size(); ++i) {
     c.inputs[i].clear();
     for (const Tensor& tensor : call.list(i))
-      c.inputs[i].push_back(to_operand(op_.signature().inputs[i], tensor));
+      c.inputs[i].push_back(to_operand(op_.signature.inputs[i], tensor));
   }
-  for (std::size_t i = 0; i < op_.signature().attributes.size(); ++i) {
+  for (std::size_t i = 0; i < op_.signature.attributes.size(); ++i) {
     const Attribute& value = call.attribute(i);
     if (const auto* integer = std::get_if<std::int64_t>(&value)) c.attrs[i].ints = {*integer};
     if (const auto* real = std::get_if<float>(&value)) c.attrs[i].floats = {*real};
     if (const auto* text = std::get_if<std::string>(&value)) c.attrs[i].strings = {*text};
     // A node gives every attribute. The one that we let callers leave unset is the length of the lists.
-    if (value.index() == 0 && !op_.signature().attributes[i].required)
+    if (value.index() == 0 && !op_.signature.attributes[i].required)
       c.attrs[i].ints = {std::ssize(c.inputs[0])};
   }
   normalize(subject_.op(), c);
@@ -62,10 +62,10 @@ Case KnownJudge::to_case(const Call& call) const {
 }
 
 Call KnownJudge::to_call(const Case& c) const {
-  Call call(op_.signature());
+  Call call(op_);
   for (std::size_t i = 0; i < c.inputs.size(); ++i)
     std::ranges::transform(c.inputs[i], std::back_inserter(call.list(i)), to_tensor);
-  for (std::size_t i = 0; i < op_.signature().attributes.size(); ++i) {
+  for (std::size_t i = 0; i < op_.signature.attributes.size(); ++i) {
     const AttrValue& value = c.attrs[i];
     if (value.kind == AttrKind::kInt) call.set_attribute(i, value.ints[0]);
     if (value.kind == AttrKind::kFloat) call.set_attribute(i, value.floats[0]);
@@ -152,8 +152,8 @@ std::vector<Fault> KnownJudge::judge_hidden(const Case& c, const OutputTypes& ex
   if (answer.ending == Ending::kRefused) return {refusal(subject_, c, answer)};
 
   const Call hidden = to_call(c);
-  const OutputTypes knowable = infer_outputs(op_.rules, hidden);
-  const auto is_guessed = verify::recipes_of(op_).is_guessed;
+  const OutputTypes knowable = npuref::infer(hidden);
+  const auto is_guessed = op_.cases->is_guessed;
   std::vector<Fault> faults;
   for (std::size_t i = 0; i < answer.outputs.size(); ++i) {
     const Shape& actual = answer.outputs[i].dims;
@@ -175,7 +175,7 @@ std::vector<Fault> KnownJudge::judge_hidden(const Case& c, const OutputTypes& ex
 }
 
 void KnownJudge::soften_beyond_limits(const Case& c, const Call& call, std::vector<Fault>& faults) const {
-  const std::vector<std::string> limits = device_limits(op_.rules, call, Soc::Any);
+  const std::vector<std::string> limits = device_limits(call, Soc::Any);
   const bool huge = is_huge(c);
   if (limits.empty() && !huge) return;
   // Refusing what no chip can run is as good as inferring it.
@@ -196,7 +196,7 @@ Examination KnownJudge::judge(const Case& c, const NamedTensors& realized) const
   const Call call = to_call(c.whole());
   OutputTypes expected;
   try {
-    expected = infer_outputs(op_.rules, call);
+    expected = npuref::infer(call);
   } catch (const InvalidInput& invalid) {
     if (c.hiding() != Hiding::None) return {};
     // No graph holds a tensor of 2^63 elements, so a function need not look out for one.
@@ -206,16 +206,15 @@ Examination KnownJudge::judge(const Case& c, const NamedTensors& realized) const
   if (!has_every_output(c)) return {judge_invalid(c, "", "")};
   // Lengths too many to invent leave even the whole case without its values.
   if (!is_concrete(expected[0].shape)) return {};
-  if (soc_ != Soc::Any && !device_limits(op_.rules, call, soc_).empty()) return {};
+  if (soc_ != Soc::Any && !device_limits(call, soc_).empty()) return {};
   for (const NamedTensor& output : realized) {
-    expected[*op_.signature().find_output(output.name)] = {output.tensor.dtype(), output.tensor.shape()};
+    expected[*op_.signature.find_output(output.name)] = {output.tensor.dtype(), output.tensor.shape()};
   }
 
   // A case is put to the function as for a chip that runs it.
   Case placed = c;
-  const std::vector<Soc>& chips = op_.signature().chips;
-  const auto chip =
-      std::ranges::find_if(chips, [&](Soc soc) { return device_limits(op_.rules, call, soc).empty(); });
+  const std::vector<Soc>& chips = op_.signature.chips;
+  const auto chip = std::ranges::find_if(chips, [&](Soc soc) { return device_limits(call, soc).empty(); });
   if (soc_ == Soc::Any && chip != chips.end()) placed.soc = to_string(*chip);
   std::vector<Fault> faults =
       c.hiding() == Hiding::None ? judge_whole(placed, expected) : judge_hidden(placed, expected);

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "npuref/runtime/operators.h"
+#include "npuref/infer/inference.h"
 #include "npuref/properties/shapes/fault.h"
+#include "npuref/runtime/operators.h"
 
 namespace npuref::shape_check {
 

@@ -42,7 +42,7 @@ void resize_lists(const Interface& op, Case& c, std::size_t length) {
 
 }  // namespace
 
-Mutator::Mutator(const Interface& op, const cann::Literals& literals, verify::Choices& choices)
+Mutator::Mutator(const Interface& op, const cann::Literals& literals, cases::Choices& choices)
     : op_(op), choices_(choices) {
   std::ranges::copy_if(literals.integers, std::back_inserter(numbers_),
                        [](std::int64_t n) { return n > 4 && n <= kLargestSize; });

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "npuref/cann/source_text.h"
-#include "npuref/properties/shapes/case.h"
 #include "npuref/cases/choices.h"
+#include "npuref/properties/shapes/case.h"
 
 namespace npuref::shape_check {
 
@@ -10,7 +10,7 @@ namespace npuref::shape_check {
 // attributes, and the numbers and words that appear in the function's source. Every case is a fair one.
 class Mutator {
  public:
-  Mutator(const Interface& op, const cann::Literals& literals, verify::Choices& choices);
+  Mutator(const Interface& op, const cann::Literals& literals, cases::Choices& choices);
 
   Case fresh();
 
@@ -37,7 +37,7 @@ class Mutator {
   void follow_comparison(Case& c, const cann::Trace& trace);
 
   const Interface& op_;
-  verify::Choices& choices_;
+  cases::Choices& choices_;
   std::vector<std::int64_t> numbers_ = {1, 2, 3, 4};
   std::vector<std::string> words_ = {""};
   std::vector<std::int32_t> formats_ = {kFormatNd};

@@ -1,16 +1,16 @@
 #pragma once
 
 #include "npuref/cann/source_text.h"
+#include "npuref/cases/choices.h"
 #include "npuref/properties/shapes/findings.h"
 #include "npuref/properties/shapes/known_judge.h"
-#include "npuref/cases/choices.h"
 
 namespace npuref::shape_check {
 
 struct Budget {
   std::int64_t cases = 0;
   std::uint64_t seed = 0;
-  verify::Shard shard;
+  cases::Shard shard;
 };
 
 // Each puts cases through `findings`, and fills in the result's count of valid cases and its notes.

@@ -29,7 +29,7 @@ class Search {
         op_(subject.op()),
         budget_(budget),
         findings_(findings),
-        choices_(verify::Random(budget.seed, op_.name(), budget.shard.index)),
+        choices_(cases::Random(budget.seed, op_.name(), budget.shard.index)),
         mutator_(op_, literals, choices_) {}
 
   // The cases most likely to be valid come first, so that they are the ones that findings show.
@@ -180,7 +180,7 @@ class Search {
   const Interface& op_;
   const Budget& budget_;
   Findings& findings_;
-  verify::Choices choices_;
+  cases::Choices choices_;
   Mutator mutator_;
 
   std::vector<Visit> accepted_;

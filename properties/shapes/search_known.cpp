@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "npuref/cases/recipe.h"
 #include "npuref/cases/shrink.h"
 #include "npuref/properties/shapes/hiding.h"
 #include "npuref/properties/shapes/mutator.h"
 #include "npuref/properties/shapes/search.h"
-#include "npuref/cases/recipe.h"
+#include "npuref/reference/reference.h"
 
 namespace npuref::shape_check {
 namespace {
@@ -30,13 +31,13 @@ bool is_fair(const Interface& op, const Call& call) {
 }
 
 template <class Build>
-std::optional<Case> shrunk(const verify::Tape& tape, const Build& build, const Fails& fails) {
-  const auto still_fails = [&](verify::Choices& choices) {
+std::optional<Case> shrunk(const cases::Tape& tape, const Build& build, const Fails& fails) {
+  const auto still_fails = [&](cases::Choices& choices) {
     const std::optional<Case> c = build(choices);
     return c && fails(*c);
   };
-  const verify::Tape smallest = properties::shrink(tape, still_fails, kShrinkTries);
-  verify::Choices choices(smallest);
+  const cases::Tape smallest = cases::shrink(tape, still_fails, kShrinkTries);
+  cases::Choices choices(smallest);
   return build(choices);
 }
 
@@ -49,32 +50,32 @@ class Search {
         op_(op),
         soc_(soc),
         findings_(findings),
-        rules_(all_rules(op.rules)),
+        rules_(all_rules(op)),
         tiny_cases_(budget.cases / 4) {
     std::erase_if(rules_, [](const Rule& rule) { return rule.at_run_time; });
   }
 
   // Says whether the case was valid and judged.
   bool run_case(std::uint64_t seed, std::int64_t number) {
-    const verify::Envelope envelope = envelope_of(number);
-    verify::Choices choices(verify::Random(seed, op_.name(), number));
-    const verify::Recipe recipe = verify::draw_recipe(op_, choices, envelope);
+    const cases::Envelope envelope = envelope_of(number);
+    cases::Choices choices(cases::Random(seed, op_.name(), number));
+    const cases::Recipe recipe = cases::draw_recipe(op_, choices, envelope);
     bool valid = false;
     for (const Twist twist : {Twist::None, Twist::Hide, Twist::Break, Twist::Spoil, Twist::DropOutputs}) {
       if ((twist == Twist::DropOutputs && number % 16 != 0) ||
           (twist == Twist::Spoil && number < tiny_cases_))
         continue;
-      verify::Choices twisting(verify::Random(seed, "twist", number));
+      cases::Choices twisting(cases::Random(seed, "twist", number));
       const std::optional<Case> c = twisted(twisting, recipe.call, twist, number);
       if (!c) continue;
-      const bool realize = twist == Twist::None && envelope.size == verify::Size::Tiny;
-      const Examination examination = judge_.judge(
-          *c, realize ? reference::realize(op_.reference, verify::expand(recipe)) : NamedTensors());
+      const bool realize = twist == Twist::None && envelope.size == cases::Size::Tiny;
+      const Examination examination =
+          judge_.judge(*c, realize ? reference::realize(cases::expand(recipe)) : NamedTensors());
       valid |= twist == Twist::None && examination.valid;
       // The recipe shrinks, and each smaller one gets the same twist.
-      const auto rebuild = [&](verify::Choices& smaller) {
-        verify::Choices same(twisting.recorded());
-        return twisted(same, verify::draw_recipe(op_, smaller, envelope).call, twist, number);
+      const auto rebuild = [&](cases::Choices& smaller) {
+        cases::Choices same(twisting.recorded());
+        return twisted(same, cases::draw_recipe(op_, smaller, envelope).call, twist, number);
       };
       const auto reduce = [&](const Fails& fails) {
         return shrunk(choices.recorded(), rebuild, fails).value_or(*c);
@@ -87,22 +88,22 @@ class Search {
  private:
   // Cases take each chip in turn, and what lies beyond them all. Most are small enough to realize, the first
   // ones above all, since a fault is shown with the case that it was first seen in.
-  verify::Envelope envelope_of(std::int64_t number) const {
-    using verify::Size;
+  cases::Envelope envelope_of(std::int64_t number) const {
+    using cases::Size;
     constexpr Size kSizes[] = {Size::Tiny,   Size::Tiny, Size::Large,       Size::Tiny,
                                Size::Medium, Size::Tiny, Size::Unrealizable};
-    const std::vector<Soc>& chips = op_.signature().chips;
+    const std::vector<Soc>& chips = op_.signature.chips;
     const std::size_t turn = number % (chips.size() + 1);
     const Size size = number < tiny_cases_ ? Size::Tiny : kSizes[number % std::size(kSizes)];
     if (soc_ != Soc::Any) return {soc_, size == Size::Unrealizable ? Size::Large : size};
     return {turn < chips.size() && size != Size::Unrealizable ? chips[turn] : Soc::Any, size};
   }
 
-  std::optional<Case> twisted(verify::Choices& choices, const Call& call, Twist twist,
+  std::optional<Case> twisted(cases::Choices& choices, const Call& call, Twist twist,
                               std::int64_t number) const {
     if (twist == Twist::Break) {
       const Rule& rule = choices.pick_from(rules_);
-      const Call broken = verify::break_rule(choices, call, rule.label);
+      const Call broken = cases::break_rule(choices, call, rule.label);
       return is_fair(subject_.op(), broken) ? std::optional(judge_.to_case(broken)) : std::nullopt;
     }
     Case c = judge_.to_case(call);
@@ -110,7 +111,7 @@ class Search {
     if (twist == Twist::Hide) return hide_some(subject_.op(), choices, c);
     if (twist == Twist::Spoil) Mutator(subject_.op(), {}, choices).spoil(c);
     if (twist == Twist::DropOutputs) {
-      const OutputTypes outputs = infer_outputs(op_.rules, call);
+      const OutputTypes outputs = npuref::infer(call);
       for (std::size_t i = 0; i < c.output_counts.size(); ++i)
         c.output_counts[i] = outputs[i].produced ? 1 : 0;
     }

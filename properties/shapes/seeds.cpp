@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "npuref/core/error.h"
 #include "npuref/cann/repository.h"
-#include "npuref/ttk/csv.h"
+#include "npuref/core/error.h"
 #include "npuref/properties/shapes/case_text.h"
+#include "npuref/ttk/csv.h"
 
 namespace npuref::shape_check {
 namespace {
