@@ -35,6 +35,24 @@ std::string shell_word(const std::string& word) {
   return quoted + "'";
 }
 
+// `cases` is how many were judged.
+const Unjudged* decisive(const std::vector<Unjudged>& unjudged, std::int64_t cases) {
+  for (const Unjudged& gap : unjudged) {
+    if (gap.weight == Unjudged::Weight::Essential) return &gap;
+    std::int64_t count = 0;
+    for (const Unjudged& other : unjudged) count += other.unit == gap.unit ? other.count : 0;
+    const std::int64_t total = gap.total == 0 && gap.unit == "case" ? cases + count : gap.total;
+    if (total > 0 && count > total - count) return &gap;
+  }
+  return nullptr;
+}
+
+void forbid_avoidable(std::vector<Unjudged>& unjudged) {
+  for (Unjudged& gap : unjudged) {
+    if (gap.weight == Unjudged::Weight::Avoidable) gap.weight = Unjudged::Weight::Essential;
+  }
+}
+
 }  // namespace
 
 std::string_view to_string(Severity severity) { return severity == Severity::Error ? "error" : "warning"; }
@@ -46,6 +64,22 @@ std::string_view to_string(Verdict verdict) {
     case Verdict::Untested: return "untested";
     default: return "error";
   }
+}
+
+std::string_view to_string(Basis basis) {
+  constexpr std::string_view kNames[] = {"unstated",      "derived_bounds", "estimated_bounds",
+                                         "ttk_criterion", "known_answer",   "no_known_answer"};
+  return kNames[static_cast<std::size_t>(basis)];
+}
+
+void add(std::vector<Unjudged>& unjudged, Unjudged more) {
+  if (more.count == 0) return;
+  const auto same = std::ranges::find_if(
+      unjudged, [&](const Unjudged& gap) { return gap.unit == more.unit && gap.reason == more.reason; });
+  if (same == unjudged.end()) return unjudged.push_back(std::move(more));
+  same->count += more.count;
+  same->total += more.total;
+  same->weight = std::max(same->weight, more.weight);
 }
 
 void set_case(Finding& finding, const Call& call) {
@@ -78,13 +112,27 @@ std::string shell_command(const std::vector<std::string>& words) {
 Verdict Result::verdict() const {
   if (std::ranges::count(findings, Severity::Error, &Finding::severity) > 0) return Verdict::Fail;
   if (!error.empty()) return Verdict::Error;
-  return cases > 0 ? Verdict::Pass : Verdict::Untested;
+  return cases > 0 && decisive_gap() == nullptr ? Verdict::Pass : Verdict::Untested;
+}
+
+const Unjudged* Result::decisive_gap() const { return decisive(unjudged, cases); }
+
+void Result::make_strict() {
+  for (Finding& finding : findings) finding.severity = Severity::Error;
+  forbid_avoidable(unjudged);
 }
 
 int Report::exit_status() const {
   if (std::ranges::count(results, Verdict::Fail, &Result::verdict) > 0) return 1;
   const bool all_pass = std::ranges::count(results, Verdict::Pass, &Result::verdict) == std::ssize(results);
-  return all_pass && !results.empty() ? 0 : 2;
+  return all_pass && !results.empty() && decisive_gap() == nullptr ? 0 : 2;
+}
+
+const Unjudged* Report::decisive_gap() const { return decisive(unjudged, std::ssize(results)); }
+
+void Report::make_strict() {
+  for (Result& result : results) result.make_strict();
+  forbid_avoidable(unjudged);
 }
 
 }  // namespace npuref::verify

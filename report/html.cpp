@@ -30,7 +30,7 @@ table { border-collapse: collapse; margin: .4rem 0 } td, th { text-align: left; 
 .maps { display: flex; flex-wrap: wrap; gap: 0 2rem } figure { margin: 0; max-width: 514px } figure h2 { margin-top: .4rem }
 figcaption, table { font-size: .85rem } td, th { vertical-align: top } th, td b { white-space: nowrap }
 svg { max-width: 100%; background: var(--soft); border: 1px solid var(--line); fill: var(--bad) }
-ul { columns: 18rem; margin: .3rem 0 }
+.tally { white-space: pre-line } ul { columns: 18rem; margin: .3rem 0 }
 .pass { color: var(--good) } .fail, .error { color: var(--bad) } .untested, .warning { color: var(--warn) }
 )";
 
@@ -120,6 +120,10 @@ void add_result(xml_node body, const Result& result, bool open) {
 
   const xml_node section = add_element(details, "section");
   if (!result.error.empty()) add_element(section, "pre", result.error);
+  const bool untested = result.verdict() == Verdict::Untested;
+  for (const std::string& line : gap_lines(result.unjudged, untested ? result.decisive_gap() : nullptr)) {
+    add_classed(section, "p", "warning", line);
+  }
   const xml_node maps = add_classed(section, "div", "maps", "");
   for (const verify::OutputReport& output : result.outputs) {
     if (!output.map.cells.empty()) add_map(maps, output);
@@ -127,6 +131,11 @@ void add_result(xml_node body, const Result& result, bool open) {
   for (std::size_t i = 0; i < result.findings.size(); ++i) add_finding(section, result, i);
   for (const std::string& note : result.notes) add_classed(section, "p", "aside", note);
   add_verdicts(section, result.outputs);
+  if (!result.pairs.missed.empty()) {
+    add_element(section, "h2", "Pairs of choices not reached");
+    const xml_node missed = add_element(section, "ul");
+    for (const std::string& pair : result.pairs.missed) add_classed(missed, "li", "warning", pair);
+  }
   if (result.edges.empty()) return;
   add_element(section, "h2", "Cases in each edge class");
   const xml_node list = add_element(section, "ul");
@@ -142,13 +151,13 @@ std::string to_html(const verify::Report& report) {
   pugi::xml_document document;
   const xml_node body = add_element(document, "body");
   add_element(body, "h1", "npuref report");
-  add_element(body, "p", tally(report));
+  add_classed(body, "p", "tally", tally(report));
   if (report.seed != 0) add_classed(body, "p", "aside", fmt::format("Seed {}", report.seed));
   std::size_t shown = 0;
   for (const Verdict verdict : {Verdict::Fail, Verdict::Error, Verdict::Untested, Verdict::Pass}) {
     for (const Result& result : report.results) {
       if (result.verdict() != verdict) continue;
-      const bool of_note = verdict != Verdict::Pass || !result.findings.empty();
+      const bool of_note = verdict != Verdict::Pass || !result.findings.empty() || !result.unjudged.empty();
       add_result(body, result, of_note && shown++ < kOpenResults);
     }
   }

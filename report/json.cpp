@@ -50,6 +50,17 @@ Json describe(const verify::OutputReport& output) {
   return json;
 }
 
+Json describe(const std::vector<verify::Unjudged>& gaps) {
+  Json list = Json::array();
+  for (const verify::Unjudged& gap : gaps) {
+    Json json = {{"unit", gap.unit}, {"reason", gap.reason}, {"count", gap.count}};
+    if (gap.total > 0) json["total"] = gap.total;
+    if (!gap.example.empty()) json["example"] = gap.example;
+    list.push_back(std::move(json));
+  }
+  return list;
+}
+
 Json describe(const verify::Result& result) {
   Json json = {{"name", result.name},
                {"verdict", to_string(result.verdict())},
@@ -57,6 +68,11 @@ Json describe(const verify::Result& result) {
                {"seconds", std::round(result.seconds * 1000) / 1000},
                {"findings", Json::array()}};
   for (const verify::Finding& finding : result.findings) json["findings"].push_back(describe(finding));
+  json["unjudged"] = describe(result.unjudged);
+  if (result.basis != verify::Basis::Unstated) json["basis"] = to_string(result.basis);
+  if (const auto& [covered, missed] = result.pairs; covered > 0 || !missed.empty()) {
+    json["pairs"] = {{"covered", covered}, {"total", covered + std::ssize(missed)}, {"missed", missed}};
+  }
   if (!result.error.empty()) json["error"] = result.error;
   if (!result.notes.empty()) json["notes"] = result.notes;
   for (const verify::EdgeCount& edge : result.edges) json["edges"][edge.name] = edge.hits;
@@ -67,7 +83,7 @@ Json describe(const verify::Result& result) {
 }  // namespace
 
 std::string to_json(const verify::Report& report) {
-  Json json = {{"seed", report.seed}, {"results", Json::array()}};
+  Json json = {{"seed", report.seed}, {"results", Json::array()}, {"unjudged", describe(report.unjudged)}};
   for (const verify::Result& result : report.results) json["results"].push_back(describe(result));
   return dump(json, 2) + "\n";
 }

@@ -15,6 +15,8 @@ using testing::HasSubstr;
 using testing::Not;
 using verify::Report;
 using verify::Result;
+using verify::Verdict;
+using Weight = verify::Unjudged::Weight;
 
 Result failure(const std::string& text) {
   Call call(get_operator("NsaCompress"));
@@ -41,6 +43,59 @@ TEST(Report, ExitStatusPutsFaultsBeforeWhatWentUnjudged) {
   report.results.resize(2);
   EXPECT_EQ(report.exit_status(), 0);
   EXPECT_EQ(Report{}.exit_status(), 2);
+}
+
+TEST(Report, MostlyUnjudgedIsUntested) {
+  Result result{.cases = 3};
+  verify::add(result.unjudged, {"case", "skipped", 2});
+  verify::add(result.unjudged, {"case", "with no verdict"});
+  EXPECT_EQ(result.verdict(), Verdict::Pass);
+  verify::add(result.unjudged, {"case", "skipped"});
+  EXPECT_EQ(result.verdict(), Verdict::Untested);
+
+  EXPECT_EQ((Result{.cases = 1, .unjudged = {{"element", "open", 5, 10}}}.verdict()), Verdict::Pass);
+  EXPECT_EQ((Result{.cases = 1, .unjudged = {{"element", "open", 6, 10}}}.verdict()), Verdict::Untested);
+  EXPECT_EQ((Report{0, {{.cases = 1}}, {{"file", "with no case", 1, 2}}}.exit_status()), 0);
+  EXPECT_EQ((Report{0, {{.cases = 1}}, {{"file", "with no case", 2, 3}}}.exit_status()), 2);
+}
+
+TEST(Report, StrictAllowsOnlyInherentGaps) {
+  Report report{0, {{.cases = 9, .unjudged = {{"element", "open", 1, 9, "", Weight::Inherent}}}}};
+  report.make_strict();
+  EXPECT_EQ(report.exit_status(), 0);
+  report.unjudged = {{"column", "not understood"}};
+  EXPECT_EQ(report.exit_status(), 0);
+  report.make_strict();
+  EXPECT_EQ(report.exit_status(), 2);
+  report.results[0].findings = {{"ties", verify::Severity::Warning}};
+  report.make_strict();
+  EXPECT_EQ(report.exit_status(), 1);
+}
+
+TEST(EveryForm, CarriesTheEvidence) {
+  const Result result{.name = "op",
+                      .cases = 7,
+                      .unjudged = {{"case", "skipped by the port", 3, 0, "no FP4"}},
+                      .basis = verify::Basis::EstimatedBounds,
+                      .pairs = {5, {"float16 with mode 2"}}};
+  const Report report{0, {result, result}, {{"folder", "unreadable"}}};
+  for (const std::string& form : {to_text(report), to_junit(report), to_html(report)}) {
+    for (const char* words : {"3 cases skipped by the port (first: no FP4)", "1 folder unreadable",
+                              "5 of 6 pairs", "float16 with mode 2", "estimated from the golden"}) {
+      EXPECT_THAT(form, HasSubstr(words));
+    }
+  }
+  const auto json = nlohmann::json::parse(to_json(report));
+  EXPECT_EQ(json["unjudged"][0]["unit"], "folder");
+  EXPECT_EQ(json["results"][0]["unjudged"][0]["count"], 3);
+  EXPECT_EQ(json["results"][0]["basis"], "estimated_bounds");
+  EXPECT_EQ(json["results"][0]["pairs"]["total"], 6);
+
+  pugi::xml_document document;
+  ASSERT_TRUE(document.load_string(to_junit(report).c_str()));
+  EXPECT_EQ(document.select_nodes("//testsuite[@tests=5][@skipped=3]/testcase/skipped").size(), 3);
+  EXPECT_EQ(document.select_nodes("//testcase[@name='op']").size(), 1);
+  EXPECT_TRUE(document.select_node("//testcase[@name='op (2)']"));
 }
 
 TEST(Report, ShellCommandsQuoteWhatTheShellWouldRead) {

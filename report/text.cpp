@@ -57,7 +57,14 @@ std::string describe(const Result& result, Detail detail) {
   const std::string rest = headline(result);
   out += (rest.empty() ? "" : ": ") + rest + "\n";
   if (in_full) add_edges(out, result);
+  if (in_full && !result.pairs.missed.empty() && result.pairs.missed.size() <= kFewResults) {
+    add_lines(out, kIndent, fmt::format("pairs not reached: {}", fmt::join(result.pairs.missed, "; ")));
+  }
   add_lines(out, kIndent, result.error);
+  const bool untested = result.verdict() == Verdict::Untested;
+  for (const std::string& line : gap_lines(result.unjudged, untested ? result.decisive_gap() : nullptr)) {
+    add_lines(out, kIndent, line);
+  }
   for (std::size_t i = 0; i < result.findings.size() && detail != Detail::Verdict; ++i) {
     add_lines(out, kIndent, title(result.findings[i]) + " " + result.findings[i].message);
     if (in_full) add_lines(out, kIndent + 2, finding_details(result, i));
@@ -141,11 +148,23 @@ std::string headline(const Result& result) {
     const auto missed = std::ranges::count(result.edges, 0, &verify::EdgeCount::hits);
     parts.push_back(fmt::format("{} of {} edge classes", result.edges.size() - missed, result.edges.size()));
   }
+  if (const auto& [covered, missed] = result.pairs; covered > 0 || !missed.empty()) {
+    parts.push_back(fmt::format("{} of {} pairs of choices", covered, covered + std::ssize(missed)));
+  }
   if (is_one_file) {
     parts.push_back(counted(std::ssize(result.outputs), "output"));
     for (const auto& [criterion, passed] : ttk_verdicts(result)) {
       parts.push_back(fmt::format("TTK {} {}", criterion, passed ? "passes" : "fails"));
     }
+  }
+  constexpr std::string_view kBases[] = {"",
+                                         "by derived bounds",
+                                         "by bounds estimated from the golden",
+                                         "by a TTK criterion",
+                                         "against a known answer",
+                                         "with no known answer"};
+  if (result.basis != verify::Basis::Unstated && result.cases > 0) {
+    parts.emplace_back(kBases[static_cast<std::size_t>(result.basis)]);
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }
@@ -156,7 +175,11 @@ std::string tally(const verify::Report& report) {
   const auto count = [&](Verdict verdict) {
     return std::ranges::count(report.results, verdict, &Result::verdict);
   };
-  std::string text = fmt::format("{} passed, {} failed", count(Verdict::Pass), count(Verdict::Fail));
+  std::string text;
+  for (const std::string& line : gap_lines(report.unjudged, report.decisive_gap())) {
+    text += printable(line) + "\n";
+  }
+  text += fmt::format("{} passed, {} failed", count(Verdict::Pass), count(Verdict::Fail));
   if (count(Verdict::Untested) > 0) text += fmt::format(", {} untested", count(Verdict::Untested));
   if (count(Verdict::Error) > 0) text += fmt::format(", {} could not be judged", count(Verdict::Error));
   std::int64_t warnings = 0;

@@ -31,6 +31,26 @@ std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string describe(const verify::Unjudged& gap) {
+  std::string text = gap.total > 0 ? fmt::format("{} of {}", gap.count, counted(gap.total, gap.unit))
+                                   : counted(gap.count, gap.unit);
+  text += " " + gap.reason;
+  if (!gap.example.empty()) text += fmt::format(" ({}{})", gap.count > 1 ? "first: " : "", gap.example);
+  return text;
+}
+
+std::vector<std::string> gap_lines(const std::vector<verify::Unjudged>& gaps,
+                                   const verify::Unjudged* decisive) {
+  std::vector<std::string> lines;
+  lines.reserve(gaps.size() + 1);
+  for (const verify::Unjudged& gap : gaps) lines.push_back("not judged: " + describe(gap));
+  if (decisive == nullptr) return lines;
+  lines.push_back(decisive->weight == verify::Unjudged::Weight::Essential
+                      ? fmt::format("a pass allows no {} {}", decisive->unit, decisive->reason)
+                      : fmt::format("a pass needs a verdict on at least half of the {}s", decisive->unit));
+  return lines;
+}
+
 pugi::xml_node add_element(pugi::xml_node parent, const char* tag, std::string_view text) {
   pugi::xml_node node = parent.append_child(tag);
   if (!text.empty()) node.text().set(printable(text).c_str());

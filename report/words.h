@@ -3,6 +3,7 @@
 #include <pugixml.hpp>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "npuref/judge/report.h"
 
@@ -21,6 +22,13 @@ std::string counted(std::int64_t count, std::string_view noun);
 
 // A result's line after its verdict and name: "1000 cases in 0.8 s, 31 of 31 edge classes".
 std::string headline(const verify::Result& result);
+
+// "3 of 8 files without a case (first: a.bin)"
+std::string describe(const verify::Unjudged& gap);
+
+// A line for each gap, and one for why they rule out a pass if they do.
+std::vector<std::string> gap_lines(const std::vector<verify::Unjudged>& gaps,
+                                   const verify::Unjudged* decisive);
 
 // The lines under a finding's message: its place and details, and its case and replay command unless the next
 // finding has the same.
