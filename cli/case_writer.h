@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "npuref/cli/commands.h"
+#include "npuref/cli/gen_command.h"
 #include "npuref/io/case_file.h"
 #include "npuref/io/output_file.h"
 

@@ -1,3 +1,5 @@
+#include "npuref/cli/check_command.h"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -13,14 +15,16 @@
 namespace npuref::cli {
 namespace {
 
-verify::Report check_ourselves(const CheckArguments& arguments) {
+verify::Report check_ourselves(const Program& program, const CheckArguments& arguments) {
   const Selection& selection = arguments.selection;
-  properties::CheckOptions options{
-      .seed = selection.seed, .shard = selected_shard(selection), .progress = show_progress};
+  properties::CheckOptions options{.seed = selection.seed,
+                                   .shard = selected_shard(selection),
+                                   .progress = show_progress,
+                                   .command = program.command("check")};
   options.cases = selection.cases.value_or(options.cases);
   if (!selection.soc.empty()) options.soc = parse_soc(selection.soc);
   if (!arguments.replay.empty()) options.replay = cases::parse_tape(arguments.replay);
-  const std::vector<const Operator*> selected = selected_operators(selection);
+  const std::vector<const Operator*> selected = selected_operators(program, selection);
   if (options.replay && selected.size() != 1)
     throw Error("--replay needs the one operator that the case is of");
 
@@ -34,13 +38,36 @@ verify::Report check_ourselves(const CheckArguments& arguments) {
   return report;
 }
 
+struct Arguments {
+  CheckArguments check;
+  PortArguments port;
+  ShapeFunctionArguments infer;
+};
+
+int check(const Program& program, const Arguments& arguments) {
+  const auto& [common, port, infer] = arguments;
+  check_writable(common.files);
+  if (!infer.paths.empty()) return finish(check_infer(program, common, infer), common.files);
+  if (port.command) return finish(check_port(program, common, port), common.files);
+  return finish(check_ourselves(program, common), common.files);
+}
+
 }  // namespace
 
-int check_command(const CheckArguments& arguments) {
-  check_writable(arguments.files);
-  if (!arguments.infer.paths.empty()) return finish(check_infer(arguments), arguments.files);
-  if (arguments.port.command) return finish(check_port(arguments), arguments.files);
-  return finish(check_ourselves(arguments), arguments.files);
+Command check_command(Program& program) {
+  const auto arguments = std::make_shared<Arguments>();
+  CheckArguments& common = arguments->check;
+  return {"check", "Property-test npuref itself, a shape function or a port",
+          selection_options(common.selection, "2000") +
+              Options{{"--replay CASE", &common.replay, "Run only the case that a finding names"},
+                      Option("--strict", &common.strict, "Count warnings as errors").needs({"--infer"})} +
+              report_options(common.files) + port_options(arguments->port) +
+              shape_function_options(arguments->infer),
+          R"(Examples:
+  npuref check                                  our own inference, reference and kernels
+  npuref check --infer foo_infershape.cpp       your shape function
+  npuref check MhcPre --port ./my_port          your kernel, run as ./my_port CASE OUT)",
+          [&program, arguments] { return check(program, *arguments); }};
 }
 
 }  // namespace npuref::cli

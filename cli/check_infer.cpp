@@ -9,14 +9,26 @@
 
 namespace npuref::cli {
 
-verify::Report check_infer(const CheckArguments& arguments) {
-  const auto& [paths, include_dirs, hints, strict] = arguments.infer;
+Options shape_function_options(ShapeFunctionArguments& infer) {
+  return option_group(
+      "Testing shape functions",
+      {Option(
+           "--infer FILE|DIR...", &infer.paths,
+           "Test these *_infershape.cpp files, or those below these directories, on 1000 cases unless told")
+           .excludes({"--port", "OP"}),
+       {"-I DIR", &infer.include_dirs, "Also look for headers here"},
+       {"--hint CASE", &infer.hints, "A valid case to start from, such as 'x=[8,64] axis=1'"}});
+}
+
+verify::Report check_infer(const Program& /*program*/, const CheckArguments& arguments,
+                           const ShapeFunctionArguments& infer) {
+  const auto& [paths, include_dirs, hints] = infer;
   const Selection& selection = arguments.selection;
   shape_check::Options options{.paths = {paths.begin(), paths.end()},
                                .include_dirs = {include_dirs.begin(), include_dirs.end()},
                                .seed = selection.seed,
                                .shard = selected_shard(selection),
-                               .strict = strict,
+                               .strict = arguments.strict,
                                .hints = hints,
                                .replay = arguments.replay,
                                .progress = show_progress};

@@ -13,9 +13,10 @@ namespace npuref::cli {
 namespace {
 
 // The words of this check that bear on a single case.
-std::vector<std::string> same_check(const CheckArguments& arguments, const Operator& op) {
-  const PortArguments& port = arguments.port;
-  std::vector<std::string> words = {"npuref", "check", std::string(op.name()), "--port", *port.command};
+std::vector<std::string> same_check(const Program& program, const CheckArguments& arguments,
+                                    const PortArguments& port, const Operator& op) {
+  std::vector<std::string> words = program.command("check");
+  words.insert(words.end(), {op.name(), "--port", *port.command});
   if (port.persistent) words.emplace_back("--persistent");
   if (port.large) words.emplace_back("--large");
   if (port.timeout != PortArguments{}.timeout) words.push_back(fmt::format("--timeout={}", port.timeout));
@@ -26,10 +27,25 @@ std::vector<std::string> same_check(const CheckArguments& arguments, const Opera
 
 }  // namespace
 
-verify::Report check_port(const CheckArguments& arguments) {
-  const auto& [command, persistent, timeout, shrink_time, failures, criterion, large] = arguments.port;
+Options port_options(PortArguments& port) {
+  return option_group(
+      "Testing a port",
+      {{"--port COMMAND", &port.command,
+        "Test this command, run as COMMAND CASE OUT on 200 cases unless told"},
+       {"--persistent", &port.persistent, "Start it once, and send it a line for each case"},
+       {"--timeout SECONDS", &port.timeout, "Seconds that a case may take (default: 60)"},
+       {"--shrink-time SECONDS", &port.shrink_time, "Seconds to spend on shrinking (default: 60)"},
+       {"--failures DIR", &port.failures,
+        "Where failing cases are kept (default: npuref-failures; '' for nowhere)"},
+       {"--criterion NAME", &port.criterion, "What decides: derived (default), mixed or stat_rel_err"},
+       {"--large", &port.large, "Give every twentieth case a production size"}});
+}
+
+verify::Report check_port(const Program& program, const CheckArguments& arguments,
+                          const PortArguments& port) {
+  const auto& [command, persistent, timeout, shrink_time, failures, criterion, large] = port;
   const Selection& selection = arguments.selection;
-  const std::vector<const Operator*> selected = selected_operators(selection);
+  const std::vector<const Operator*> selected = selected_operators(program, selection);
   if (!arguments.replay.empty() && selected.size() != 1)
     throw Error("--replay needs the one operator that the case is of");
   properties::PortOptions options{.seed = selection.seed,
@@ -41,7 +57,7 @@ verify::Report check_port(const CheckArguments& arguments) {
                                   .only_case = arguments.replay,
                                   .progress = show_progress};
   options.cases = selection.cases.value_or(options.cases);
-  const properties::Port port = port::make_port({*command, persistent, timeout});
+  const properties::Port under_test = port::make_port({*command, persistent, timeout});
 
   // A parent that serves the port reads its requests from our standard output.
   const bool serves_parent = *command == port::kParent;
@@ -49,8 +65,8 @@ verify::Report check_port(const CheckArguments& arguments) {
   verify::Report report{selection.seed};
   for (const Operator* op : selected) {
     options.soc = selected_chip(selection, *op);
-    if (!serves_parent) options.command = same_check(arguments, *op);
-    show(report::to_text(report.results.emplace_back(properties::check_port(*op, port, options))));
+    if (!serves_parent) options.command = same_check(program, arguments, port, *op);
+    show(report::to_text(report.results.emplace_back(properties::check_port(*op, under_test, options))));
   }
   show(report::tally(report));
   return report;

@@ -22,8 +22,8 @@ class CommandLine : public testing::Test {
   void TearDown() override { fs::current_path("/"); }
 
   // Runs npuref, expects that exit status, and gives what it printed.
-  static std::string npuref(int status, std::string_view arguments) {
-    std::vector<std::string> words = {NPUREF_PROGRAM};
+  static std::string npuref(int status, std::string_view arguments, const char* program = NPUREF_PROGRAM) {
+    std::vector<std::string> words = {program};
     for (const std::string_view word : io::split(arguments, ' ')) words.emplace_back(word);
     const io::Completed completed = io::run_process(words);
     EXPECT_EQ(completed.status.signal, 0) << arguments << "\n" << completed.log;
@@ -105,6 +105,23 @@ TEST_F(CommandLine, GeneratesRunsAndCompares) {
   npuref(2, "compare cases got");
   fs::remove("got/dynamic_mx_quant_00001.safetensors");
   EXPECT_THAT(npuref(1, "compare cases got"), HasSubstr("y is missing"));
+}
+
+TEST_F(CommandLine, ServesAUsersOperatorThatHasOnlyCasesAndAReference) {
+  const auto bare = [](int status, const std::string& arguments) {
+    return npuref(status, arguments, BARE_PROGRAM);
+  };
+  EXPECT_THAT(bare(0, "ops Merge"), HasSubstr("Chips: any"));
+  EXPECT_THAT(bare(2, "ops MhcPre"), HasSubstr("the operators are Merge"));
+  bare(0, "gen --cases 3 -o cases --ttk");
+  bare(0, "gen --csv cases/npuref_cases.csv -o rows");
+  bare(0, "check --cases 5");
+  const std::string call = "Merge lse.0=f32[1]:0 go.0=f32[1,2]:3,4 update_type=0";
+  EXPECT_THAT(bare(0, "infer " + call), HasSubstr("output=float32[1,2]"));
+  bare(0, "run cases/merge_00001.safetensors -o got");
+  bare(0, "compare cases/merge_00001.safetensors got");
+  EXPECT_THAT(bare(1, "compare cases/merge_00002.safetensors got"), HasSubstr(BARE_PROGRAM " compare"));
+  EXPECT_THAT(npuref(2, "compare cases/merge_00001.safetensors got"), HasSubstr("no operator 'Merge'"));
 }
 
 TEST_F(CommandLine, ChecksItself) {

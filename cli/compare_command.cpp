@@ -19,6 +19,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
+struct CompareArguments {
+  std::vector<std::string> words;
+  ReportFiles files;
+  std::string criterion = "derived";
+  std::string soc;
+};
+
 std::vector<fs::path> case_files_in(const fs::path& directory) {
   std::vector<fs::path> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(directory)) {
@@ -41,8 +48,10 @@ NamedTensors read_got(const Call& call, std::span<const std::string> got) {
   return io::read_outputs(got[0]);
 }
 
-std::string replay_command(const fs::path& case_path, const CompareArguments& arguments) {
-  std::vector<std::string> words = {"npuref", "compare", case_path.string()};
+std::string replay_command(const Program& program, const fs::path& case_path,
+                           const CompareArguments& arguments) {
+  std::vector<std::string> words = program.command("compare");
+  words.push_back(case_path);
   words.insert(words.end(), arguments.words.begin() + 1, arguments.words.end());
   if (arguments.criterion != "derived") words.insert(words.end(), {"--criterion", arguments.criterion});
   if (!arguments.soc.empty()) words.insert(words.end(), {"--soc", arguments.soc});
@@ -69,12 +78,13 @@ std::vector<verify::Result> compare_dumps(const std::string& name, const io::Cas
 }
 
 // `dumps` is set if the outputs are in a directory.
-std::vector<verify::Result> compare_case(const fs::path& path, const CompareArguments& arguments,
+std::vector<verify::Result> compare_case(const Program& program, const fs::path& path,
+                                         const CompareArguments& arguments,
                                          const std::optional<ttk::DumpDirectory>& dumps,
                                          verify::CompareOptions options) {
-  io::CaseFile file = io::read_case(path, get_operator);
+  io::CaseFile file = io::read_case(path, std::bind_front(&Program::get, program));
   if (!arguments.soc.empty()) file.call.set_soc(parse_soc(arguments.soc));
-  options.replay = replay_command(path, arguments);
+  options.replay = replay_command(program, path, arguments);
   const std::string name = path.stem();
   const auto got = std::span(arguments.words).subspan(1);
   if (got.empty()) return {verify::compare_stored(name, file.call, file.expected, options)};
@@ -85,9 +95,7 @@ std::vector<verify::Result> compare_case(const fs::path& path, const CompareArgu
   return {verify::compare(name, file.call, io::read_outputs(paired), options)};
 }
 
-}  // namespace
-
-int compare_command(const CompareArguments& arguments) {
+int compare(const Program& program, const CompareArguments& arguments) {
   check_writable(arguments.files);
   const verify::CompareOptions options{.criterion = verify::parse_criterion(arguments.criterion)};
   const fs::path cases = arguments.words[0];
@@ -105,7 +113,8 @@ int compare_command(const CompareArguments& arguments) {
   for (const fs::path& file : files) {
     show_progress("compare", std::ssize(report.results), std::ssize(files));
     try {
-      std::ranges::move(compare_case(file, arguments, dumps, options), std::back_inserter(report.results));
+      std::ranges::move(compare_case(program, file, arguments, dumps, options),
+                        std::back_inserter(report.results));
     } catch (const Error& error) {
       report.results.push_back({.name = file.stem().string(), .error = error.what()});
     }
@@ -115,6 +124,26 @@ int compare_command(const CompareArguments& arguments) {
   if (report.results.size() == 1 && !report.results[0].error.empty()) throw Error(report.results[0].error);
   print(report::to_text(report));
   return status;
+}
+
+}  // namespace
+
+Command compare_command(Program& program) {
+  const auto arguments = std::make_shared<CompareArguments>();
+  return {"compare", "Judge a port's outputs",
+          Options{Option("ARGS", &arguments->words, "A case file or a directory of them, then the outputs")
+                      .required(),
+                  {"--criterion NAME", &arguments->criterion,
+                   "What decides: derived (default), mixed or stat_rel_err"},
+                  soc_option(arguments->soc, "The chip to follow, in place of the case's"),
+                  threads_option()} +
+              report_options(arguments->files),
+          R"(Examples:
+  npuref compare case.safetensors got.safetensors
+  npuref compare case.safetensors y=@y.bin mxscale=@scale.npy
+  npuref compare cases got                      pairs up by name; got may be a TTK dump
+  npuref compare cases                          judge the expected.* that the cases hold)",
+          [&program, arguments] { return compare(program, *arguments); }};
 }
 
 }  // namespace npuref::cli

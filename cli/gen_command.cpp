@@ -1,3 +1,5 @@
+#include "npuref/cli/gen_command.h"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -7,11 +9,12 @@
 #include "npuref/cli/terminal.h"
 
 namespace npuref::cli {
+namespace {
 
-int gen_command(const GenArguments& arguments) {
-  if (!arguments.csv.empty()) return gen_csv_command(arguments);
+int gen(const Program& program, const GenArguments& arguments) {
+  if (!arguments.csv.empty()) return gen_from_csv(program, arguments);
   const Selection& selection = arguments.selection;
-  const std::vector<const Operator*> selected = selected_operators(selection);
+  const std::vector<const Operator*> selected = selected_operators(program, selection);
   const cases::Shard shard = selected_shard(selection);
   const std::int64_t cases = selection.cases.value_or(200);
   CaseWriter writer(arguments);
@@ -34,6 +37,22 @@ int gen_command(const GenArguments& arguments) {
   }
   writer.finish();
   return 0;
+}
+
+}  // namespace
+
+Command gen_command(Program& program) {
+  const auto arguments = std::make_shared<GenArguments>();
+  return {
+      "gen", "Write case files with their expected outputs",
+      selection_options(arguments->selection, "200") +
+          Options{Option("-o,--output DIR", &arguments->directory, "The directory to write").required(),
+                  {"--large", &arguments->large, "Give every twentieth case a production size"},
+                  Option("--csv FILE", &arguments->csv, "Take the cases from the rows of a TTK case file")
+                      .excludes({"--large"}),
+                  {"--ttk", &arguments->ttk, "Also write a CSV and the replay directories that TTK reads"}},
+      "Examples:\n  npuref gen MhcPre -o cases\n  npuref gen --csv my_cases.csv -o cases --ttk",
+      [&program, arguments] { return gen(program, *arguments); }};
 }
 
 }  // namespace npuref::cli

@@ -18,16 +18,17 @@ constexpr int kWarningsShown = 5;
 
 class RowConverter {
  public:
-  explicit RowConverter(const GenArguments& arguments)
-      : arguments_(arguments),
-        selected_(selected_operators(arguments.selection)),
+  RowConverter(const Program& program, const GenArguments& arguments)
+      : operators_(program.operators),
+        arguments_(arguments),
+        selected_(selected_operators(program, arguments.selection)),
         shard_(selected_shard(arguments.selection)),
         writer_(arguments) {
     if (!arguments.selection.soc.empty()) soc_ = parse_soc(arguments.selection.soc);
   }
 
   void convert(const io::TtkRow& row) {
-    const Operator* op = ttk::operator_of(row);
+    const Operator* op = ttk::operator_of(row, operators_);
     if (row.op.empty()) return complain(row.error);
     if (std::ranges::count(selected_, op) == 0) {
       if (!row.error.empty() && ++others_broken_ <= kWarningsShown)
@@ -86,6 +87,7 @@ class RowConverter {
     skip("broken");
   }
 
+  std::span<const Operator> operators_;
   const GenArguments& arguments_;
   std::vector<const Operator*> selected_;
   cases::Shard shard_;
@@ -100,9 +102,9 @@ class RowConverter {
 
 }  // namespace
 
-int gen_csv_command(const GenArguments& arguments) {
+int gen_from_csv(const Program& program, const GenArguments& arguments) {
   const std::vector<io::TtkRow> rows = io::read_ttk_csv(arguments.csv);
-  RowConverter converter(arguments);
+  RowConverter converter(program, arguments);
   for (std::int64_t done = 0; const io::TtkRow& row : rows) {
     show_progress("rows", done++, std::ssize(rows));
     converter.convert(row);

@@ -8,12 +8,19 @@
 #include "npuref/runtime/run.h"
 
 namespace npuref::cli {
+namespace {
 
-int infer_command(const InferArguments& arguments) {
-  const Call call = call_from(arguments.words, arguments.soc);
+struct InferArguments {
+  std::vector<std::string> words;
+  std::string soc;
+  std::string json;
+};
+
+int print_types(const Program& program, const InferArguments& arguments) {
+  const Call call = call_from(program, arguments.words, arguments.soc);
   nlohmann::ordered_json json;
   std::string text;
-  for (std::size_t i = 0; const OutputType& type : infer(call)) {
+  for (std::size_t i = 0; const OutputType& type : output_types(call)) {
     const std::string name(call.signature().outputs[i++].name);
     json["outputs"][name] = {
         {"shape", type.shape}, {"dtype", to_string(type.dtype)}, {"produced", type.produced}};
@@ -29,6 +36,20 @@ int infer_command(const InferArguments& arguments) {
   print(text);
   if (!arguments.json.empty()) io::write_file(arguments.json, json.dump(2) + "\n");
   return 0;
+}
+
+}  // namespace
+
+Command infer_command(Program& program) {
+  const auto arguments = std::make_shared<InferArguments>();
+  return {"infer",
+          "Give output shapes and dtypes, and any device limit that is broken",
+          {Option("ARGS", &arguments->words, "OP or a case file, then NAME=VALUE...").required(),
+           soc_option(arguments->soc, "The chip whose limits count"),
+           {"--json FILE", &arguments->json, "Also write the result as JSON"}},
+          std::string(kValueHelp) +
+              "\n\nExample:\n  npuref infer DynamicMxQuant 'x=bf16[8,-1,7168]' dst_type=e4m3",
+          [&program, arguments] { return print_types(program, *arguments); }};
 }
 
 }  // namespace npuref::cli

@@ -3,7 +3,6 @@
 
 #include "npuref/cli/terminal.h"
 #include "npuref/infer/inference.h"
-#include "npuref/runtime/operators.h"
 
 namespace npuref::cli {
 namespace {
@@ -23,7 +22,7 @@ std::string row(std::string_view name, const std::string& text) {
 std::string describe(const Operator& op) {
   const Signature& signature = op.signature;
   std::string text = fmt::format("{}: {}\nChips: {}\n\nInputs\n", signature.name, signature.summary,
-                                 names_of(signature.chips, ", "));
+                                 signature.chips.empty() ? "any" : names_of(signature.chips, ", "));
   for (const InputSpec& input : signature.inputs) {
     text += row(input.name, fmt::format("{}{}; {}{}{}", input.arity == Arity::List ? "list of " : "",
                                         names_of(input.dtypes, "|"), input.shape,
@@ -48,16 +47,25 @@ std::string describe(const Operator& op) {
   return text;
 }
 
-}  // namespace
-
-int ops_command(const std::string& op) {
+int list_or_describe(const Program& program, const std::string& op) {
   if (!op.empty()) {
-    print(describe(get_operator(op)));
+    print(describe(program.get(op)));
     return 0;
   }
-  for (const Operator& each : operators())
+  for (const Operator& each : program.operators)
     print(fmt::format("{:<24}{}\n", each.name(), each.signature.summary));
   return 0;
+}
+
+}  // namespace
+
+Command ops_command(Program& program) {
+  const auto op = std::make_shared<std::string>();
+  return {"ops",
+          "List the operators, or describe one",
+          {{"OP", op.get(), "The operator to describe"}},
+          "",
+          [&program, op] { return list_or_describe(program, *op); }};
 }
 
 }  // namespace npuref::cli

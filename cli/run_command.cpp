@@ -4,9 +4,17 @@
 #include "npuref/runtime/run.h"
 
 namespace npuref::cli {
+namespace {
 
-int run_command(const RunArguments& arguments) {
-  const Call call = call_from(arguments.words, arguments.soc);
+struct RunArguments {
+  std::vector<std::string> words;
+  std::string output;
+  std::string backend = "kernels";
+  std::string soc;
+};
+
+int run_call(const Program& program, const RunArguments& arguments) {
+  const Call call = call_from(program, arguments.words, arguments.soc);
   for (const std::string& word : arguments.words) {
     std::error_code no_such_file;
     if (std::filesystem::equivalent(word.substr(word.find('@') + 1), arguments.output, no_such_file)) {
@@ -15,6 +23,22 @@ int run_command(const RunArguments& arguments) {
   }
   io::write_outputs(arguments.output, run(call, parse_backend(arguments.backend)));
   return 0;
+}
+
+}  // namespace
+
+Command run_command(Program& program) {
+  const auto arguments = std::make_shared<RunArguments>();
+  return {"run",
+          "Execute an operator on the CPU",
+          {Option("ARGS", &arguments->words, "A case file or OP, then NAME=VALUE...").required(),
+           Option("-o,--output FILE", &arguments->output, "The safetensors file to write").required(),
+           {"--backend NAME", &arguments->backend, "kernels (default) or reference"},
+           soc_option(arguments->soc, "The chip to follow where they differ"),
+           threads_option()},
+          std::string(kValueHelp) +
+              "\n\nExample:\n  npuref run DynamicMxQuant x=@x.npy dst_type=e4m3 -o out.safetensors",
+          [&program, arguments] { return run_call(program, *arguments); }};
 }
 
 }  // namespace npuref::cli

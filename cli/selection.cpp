@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "npuref/core/error.h"
+#include "npuref/core/parallel.h"
 #include "npuref/io/arguments.h"
 #include "npuref/io/case_file.h"
 #include "npuref/io/text.h"
@@ -11,18 +13,40 @@
 
 namespace npuref::cli {
 
-std::vector<const Operator*> selected_operators(const Selection& selection) {
+Option threads_option() {
+  const auto set = [](const std::string& text) {
+    const int count = io::parse_number<int>(text).value_or(0);
+    if (count < 1) throw Error(fmt::format("--threads is {}; it must be 1 or more", io::excerpt(text)));
+    set_num_threads(count);
+  };
+  return {"--threads N", set, "Threads to use (default: one a core)"};
+}
+
+Option soc_option(std::string& soc, const std::string& purpose) {
+  return {"--soc CHIP", &soc, purpose + ": ascend950, ascend910b or any"};
+}
+
+Options selection_options(Selection& selection, const std::string& default_cases) {
+  return {{"OP", &selection.operators, "Operators (default: all)"},
+          {"--cases N", &selection.cases, "Cases for each operator (default: " + default_cases + ")"},
+          {"--seed N", &selection.seed, "The same seed gives the same cases (default: 1)"},
+          {"--shard I/N", &selection.shard, "Take share I of N; I counts from 0 or from 1"},
+          soc_option(selection.soc, "Keep within a chip's limits"),
+          threads_option()};
+}
+
+std::vector<const Operator*> selected_operators(const Program& program, const Selection& selection) {
   const Soc soc = selection.soc.empty() ? Soc::Any : parse_soc(selection.soc);
   std::vector<const Operator*> selected;
   for (const std::string& name : selection.operators) {
-    const Operator& op = get_operator(name);
+    const Operator& op = program.get(name);
     if (!op.signature.runs_on(soc)) {
       throw Error(fmt::format("{} has no kernel for {}; use --soc {} or --soc any", op.name(), to_string(soc),
                               to_string(op.signature.default_chip())));
     }
     if (std::ranges::count(selected, &op) == 0) selected.push_back(&op);
   }
-  for (const Operator& op : operators()) {
+  for (const Operator& op : program.operators) {
     if (selection.operators.empty() && op.signature.runs_on(soc)) selected.push_back(&op);
   }
   return selected;
@@ -46,12 +70,14 @@ cases::Shard selected_shard(const Selection& selection) {
   return {part(0) % part(1), part(1)};
 }
 
-Call call_from(std::span<const std::string> words, const std::string& soc) {
+Call call_from(const Program& program, std::span<const std::string> words, const std::string& soc) {
   const std::string& first = words.front();
   const bool is_path =
       first.find_first_of("./") != std::string::npos || std::filesystem::is_regular_file(first);
-  Call call = is_path && find_operator(first) == nullptr ? io::read_case(first, get_operator).call
-                                                         : Call(get_operator(first));
+  const auto lookup = std::bind_front(&Program::get, program);
+  Call call = is_path && find_operator(first, program.operators) == nullptr
+                  ? io::read_case(first, lookup).call
+                  : Call(program.get(first));
   io::apply_arguments(call, words.subspan(1));
   if (!soc.empty()) call.set_soc(parse_soc(soc));
   return call;

@@ -40,6 +40,12 @@ void print(std::string_view text) {
   }
 }
 
+Options report_options(ReportFiles& files) {
+  return {{"--json FILE", &files.json, "Also write the report as JSON"},
+          {"--junit FILE", &files.junit, "Also write it as JUnit XML"},
+          {"--html FILE", &files.html, "Also write it as one HTML page"}};
+}
+
 void check_writable(const ReportFiles& files) {
   for (const std::string& path : {files.json, files.junit, files.html}) {
     // Opening a pipe only to close it again would end its reader.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "npuref/cli/commands.h"
+#include "npuref/cli/command.h"
 #include "npuref/judge/report.h"
 
 namespace npuref::cli {
@@ -10,6 +10,14 @@ void show_progress(std::string_view name, std::int64_t done, std::int64_t total)
 
 // Prints to standard output, in place of any progress line. Throws Error if that fails.
 void print(std::string_view text);
+
+// Where to write a report, beside the terminal; empty for nowhere.
+struct ReportFiles {
+  std::string json;
+  std::string junit;
+  std::string html;
+};
+Options report_options(ReportFiles& files);
 
 // Refuses a report file that cannot be written, before a long run rather than after it.
 void check_writable(const ReportFiles& files);

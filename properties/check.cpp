@@ -44,7 +44,9 @@ Outcome run_case(const Operator& op, Soc soc, const std::vector<Property>& prope
   return outcome;
 }
 
-verify::Finding shrunk_finding(const Operator& op, Soc soc, const std::string& name, const Lead& lead) {
+verify::Finding shrunk_finding(const Operator& op, const CheckOptions& options, const std::string& name,
+                               const Lead& lead) {
+  const Soc soc = options.soc;
   const Tape tape = cases::shrink(lead.tape, [&](Choices& choices) {
     const std::optional<verify::Finding> found = violation_of(*lead.property, op, soc, choices);
     return found && found->property == name;
@@ -53,8 +55,10 @@ verify::Finding shrunk_finding(const Operator& op, Soc soc, const std::string& n
   verify::Finding finding =
       violation_of(*lead.property, op, soc, choices)
           .value_or(verify::Finding{.property = name, .message = "failed once, but not again"});
-  finding.replay = verify::shell_command({"npuref", "check", op.name(), "--soc", std::string(to_string(soc)),
-                                          "--replay", cases::to_string(tape)});
+  std::vector<std::string> words = options.command;
+  words.insert(words.end(),
+               {op.name(), "--soc", std::string(to_string(soc)), "--replay", cases::to_string(tape)});
+  finding.replay = verify::shell_command(words);
   return finding;
 }
 
@@ -103,7 +107,7 @@ verify::Result check_operator(const Operator& op, const CheckOptions& options) {
   }
 
   for (const auto& [name, lead] : failures)
-    result.findings.push_back(shrunk_finding(op, options.soc, name, lead));
+    result.findings.push_back(shrunk_finding(op, options, name, lead));
   for (const std::string_view edge : cases::all_edges(op)) {
     if (!options.replay) result.edges.push_back({std::string(edge), hits[edge]});
   }

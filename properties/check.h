@@ -14,6 +14,7 @@ struct CheckOptions {
   Soc soc = Soc::Any;
   std::optional<cases::Tape> replay;  // this one case instead
   verify::Progress progress;
+  std::vector<std::string> command = {"npuref", "check"};  // how replay lines start
 };
 
 // Puts generated cases through every property of the operator. Each property that fails gives one finding,

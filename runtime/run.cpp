@@ -84,9 +84,18 @@ Backend parse_backend(std::string_view name) {
 
 Call make_call(std::string_view op) { return Call(get_operator(op)); }
 
+OutputTypes output_types(const Call& call) {
+  if (call.op().rules) return infer(call);
+  OutputTypes types(call.signature().outputs.size(), {DType::Float32, {}, false});
+  for (const auto& [name, tensor] : run(call)) {
+    types[output_position(call.signature(), name)] = {tensor.dtype(), tensor.shape()};
+  }
+  return types;
+}
+
 NamedTensors inferred_outputs(const Call& call) {
   NamedTensors produced;
-  for (std::size_t i = 0; const OutputType& type : infer(call)) {
+  for (std::size_t i = 0; const OutputType& type : output_types(call)) {
     const std::string_view name = call.signature().outputs[i++].name;
     if (type.produced) produced.push_back({std::string(name), Tensor::placeholder(type.dtype, type.shape)});
   }

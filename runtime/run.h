@@ -22,7 +22,10 @@ Backend parse_backend(std::string_view name);
 
 Call make_call(std::string_view op);
 
-// The produced outputs, as named placeholders.
+// As infer(), but an operator without shape rules is run to find them.
+OutputTypes output_types(const Call& call);
+
+// The produced ones, as named placeholders.
 NamedTensors inferred_outputs(const Call& call);
 
 // The produced outputs, in signature order, in fresh memory.

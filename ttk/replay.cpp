@@ -63,7 +63,7 @@ Operands inputs_of(const Call& call) {
 
 Operands outputs_of(const Call& call) {
   Operands slots;
-  for (std::size_t i = 0; const OutputType& type : infer(call)) {
+  for (std::size_t i = 0; const OutputType& type : output_types(call)) {
     if (!call.signature().outputs[i++].cpu_only) slots.add(type.dtype, type.shape);
   }
   return slots;

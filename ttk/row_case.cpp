@@ -148,14 +148,15 @@ void warn_of_output_types(RowCase& result, const OutputTypes& types, const io::T
 
 }  // namespace
 
-const Operator* operator_of(const io::TtkRow& row) {
-  for (const Operator& op : operators()) {
+const Operator* operator_of(const io::TtkRow& row, std::span<const Operator> among) {
+  for (const Operator& op : among) {
     if (row.is_for(op.name())) return &op;
   }
   return nullptr;
 }
 
 std::optional<Soc> chip_for(const Operator& op, const io::TtkRow& row, std::optional<Soc> wanted) {
+  if (!wanted && op.signature.chips.empty()) return Soc::Any;
   for (const Soc soc : wanted ? std::vector{*wanted} : op.signature.chips) {
     if (soc == Soc::Any || allows(row, soc)) return soc;
   }
@@ -170,14 +171,14 @@ RowCase to_case(const Operator& op, const io::TtkRow& row, Soc soc, std::uint64_
     Call& call = result.call.set_soc(soc);
     set_input_types(call, row);
     request_outputs(call, row, set_attributes(call, row));
-    infer(call);
+    if (op.rules) infer(call);
     declare_token_buffers(call);
     check_size(call, max_bytes);
     draw_inputs(call, row, seed);
     schedule_token_buffers(call);
     const OutputTypes types = validate_for_run(call);
     result.warnings = device_limits(call, soc);
-    warn_of_output_types(result, types, row);
+    if (op.rules) warn_of_output_types(result, types, row);
     return result;
   });
 }

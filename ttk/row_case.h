@@ -12,7 +12,7 @@ namespace npuref::ttk {
 inline constexpr std::int64_t kMaxRowBytes = std::int64_t{8} << 30;
 
 // Null for a row of another operator.
-const Operator* operator_of(const io::TtkRow& row);
+const Operator* operator_of(const io::TtkRow& row, std::span<const Operator> among = operators());
 
 // The chip that a row's case is for: `wanted`, or else the operator's first. Nothing if soc_series excludes
 // it.
