@@ -11,15 +11,22 @@ target_link_libraries(npuref_python PRIVATE npuref::io npuref::report npuref::ru
 # With PYTHONPATH=BUILD/python, the package can be imported from the build tree.
 set(package "${CMAKE_CURRENT_BINARY_DIR}/npuref")
 set_target_properties(npuref_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}")
-file(MAKE_DIRECTORY "${package}/bin")
+if(IS_SYMLINK "${package}/ttk")  # from an older build; links made through it would replace the sources
+  file(REMOVE "${package}/ttk")
+endif()
+file(MAKE_DIRECTORY "${package}/bin" "${package}/ttk")
 file(CREATE_LINK "${PROJECT_BINARY_DIR}/npuref" "${package}/bin/npuref" SYMBOLIC)
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/npuref" npuref/*.py npuref/ttk)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/npuref" npuref/*.py npuref/*/*.py)
 foreach(source IN LISTS sources)
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/npuref/${source}" "${package}/${source}" SYMBOLIC)
 endforeach()
+add_custom_command(TARGET npuref_python POST_BUILD BYPRODUCTS "${package}/ttk/golden.py" VERBATIM
+  COMMAND "${CMAKE_COMMAND}" -E env --modify "PYTHONPATH=path_list_append:${package}"
+          "${Python_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/write_ttk_plugin.py" "${package}/ttk/golden.py")
 
 if(SKBUILD)
   install(TARGETS npuref_python DESTINATION npuref COMPONENT python)
+  install(FILES "${package}/ttk/golden.py" DESTINATION npuref/ttk COMPONENT python)
   install(TARGETS npuref DESTINATION npuref/bin COMPONENT python)
 endif()
 

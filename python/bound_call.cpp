@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "npuref/core/error.h"
@@ -45,23 +46,45 @@ std::vector<std::optional<Array>> given_outputs(const Signature& signature, nb::
 
 }  // namespace
 
-BoundCall::BoundCall(std::size_t op, const nb::tuple& inputs, const nb::tuple& attributes)
-    : call_(operators()[op]) {
+SharedOperator built_in(const Operator& op) {
+  return {&op, [](const Operator*) {}};
+}
+
+std::string python_name(const Operator& op, const std::string& operand) {
+  return find_operator(op.name()) == &op ? snake_case(operand) : operand;
+}
+
+BoundCall::BoundCall(SharedOperator op, const nb::tuple& inputs, const nb::dict& operands)
+    : op_(std::move(op)), call_(*op_) {
   const Signature& signature = call_.signature();
-  arrays_.reserve(signature.inputs.size());
-  for (std::size_t position = 0; position < signature.inputs.size(); ++position) {
-    const nb::handle value = inputs[position];
-    if (value.is_none()) continue;
-    if (signature.inputs[position].arity != Arity::List) {
-      add_input(position, value);
-      continue;
+  const auto misuse = [&](const std::string& text) {
+    return nb::type_error((signature.name + text).c_str());
+  };
+  if (inputs.size() > signature.inputs.size())
+    throw misuse(fmt::format(" has {} inputs, but {} are given", signature.inputs.size(), inputs.size()));
+  for (std::size_t position = 0; position < inputs.size(); ++position) set_input(position, inputs[position]);
+  std::vector<std::size_t> named;
+  for (const auto [key, value] : operands) {
+    const auto name = nb::cast<std::string_view>(key);
+    const auto attribute = signature.find_attribute(name);
+    const auto input = attribute ? std::nullopt : signature.find_input(name);
+    if (!attribute && !input) throw misuse(fmt::format(" has no input or attribute '{}'", name));
+    const std::size_t place = attribute ? signature.inputs.size() + *attribute : *input;
+    if (place < inputs.size() || std::ranges::count(named, place) > 0)
+      throw misuse(fmt::format(": {} is given twice", name));
+    named.push_back(place);
+    if (input) {
+      set_input(*input, value);
+    } else if (!value.is_none()) {
+      call_.set_attribute(*attribute, to_attribute(signature.attributes[*attribute], value));
     }
-    for (const nb::handle member : value) add_input(position, member);
   }
-  for (std::size_t position = 0; position < signature.attributes.size(); ++position) {
-    const nb::handle value = attributes[position];
-    if (!value.is_none()) call_.set_attribute(position, to_attribute(signature.attributes[position], value));
-  }
+}
+
+void BoundCall::set_input(std::size_t position, nb::handle value) {
+  if (value.is_none()) return;
+  if (call_.signature().inputs[position].arity != Arity::List) return add_input(position, value);
+  for (const nb::handle member : value) add_input(position, member);
 }
 
 void BoundCall::add_input(std::size_t position, nb::handle value) {

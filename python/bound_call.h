@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "npuref/core/call.h"
@@ -8,14 +9,22 @@
 
 namespace npuref::python {
 
-// A call made of Python values. It keeps alive the arrays that its tensors view.
+// What Python knows as npuref.Operator. Any operator can be returned to Python in this form.
+using SharedOperator = std::shared_ptr<const Operator>;
+SharedOperator built_in(const Operator& op);
+
+// The registry's operands go by their snake case; any other operator keeps the names that its author chose.
+std::string python_name(const Operator& op, const std::string& operand);
+
+// A call made of Python values. It keeps alive its operator, and the arrays that its tensors view.
 class BoundCall {
  public:
-  // Both tuples are in signature order, with None for what is not given. An input may also be a VALUE of the
-  // command line, such as "bf16[8,-1]".
-  BoundCall(std::size_t op, const nb::tuple& inputs, const nb::tuple& attributes);
-  explicit BoundCall(Call call) : call_(std::move(call)) {}
+  // The leading inputs, then other operands under any spelling. None is not given. An input may also be a
+  // VALUE of the command line, such as "bf16[8,-1]".
+  BoundCall(SharedOperator op, const nb::tuple& inputs, const nb::dict& operands);
+  BoundCall(SharedOperator op, Call call) : op_(std::move(op)), call_(std::move(call)) {}
 
+  const SharedOperator& op() const { return op_; }
   const Call& call() const { return call_; }
   Call& call() { return call_; }
 
@@ -23,8 +32,10 @@ class BoundCall {
   nb::list run(nb::handle out, Backend backend) const;
 
  private:
+  void set_input(std::size_t position, nb::handle value);
   void add_input(std::size_t position, nb::handle value);
 
+  SharedOperator op_;
   Call call_;
   std::vector<nb::object> arrays_;
   Framework framework_ = Framework::NumPy;

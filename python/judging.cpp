@@ -118,7 +118,8 @@ void bind_judging(nb::module_& module, nb::class_<BoundCall>& call_class) {
   module.def("read_outputs", [](const std::string& path) { return Stored{io::read_outputs(path)}; });
   module.def("read_case", [](const std::string& path) {
     io::CaseFile file = io::read_case(path, get_operator);
-    return nb::make_tuple(BoundCall(std::move(file.call)), Stored{std::move(file.expected)});
+    SharedOperator op = built_in(file.call.op());
+    return nb::make_tuple(BoundCall(std::move(op), std::move(file.call)), Stored{std::move(file.expected)});
   });
   call_class.def("compare", compare, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none())
       .def("copy_inputs", copy_inputs)

@@ -1,5 +1,6 @@
-// npuref._core. Operators are numbered as in operators(); python/npuref/_core.pyi has the types.
+// npuref._core. python/npuref/_core.pyi has the types.
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -12,61 +13,78 @@
 namespace npuref::python {
 namespace {
 
-nb::tuple describe(const Signature& signature) {
-  nb::list inputs;
-  nb::list attributes;
-  nb::list outputs;
-  for (const InputSpec& input : signature.inputs) {
-    nb::list dtypes;
-    for (const DType dtype : input.dtypes) dtypes.append(to_string(dtype));
-    inputs.append(nb::make_tuple(snake_case(input.name), nb::tuple(dtypes), input.shape,
-                                 input.arity == Arity::Optional, input.arity == Arity::List, input.cpu_only));
-  }
-  for (const AttributeSpec& spec : signature.attributes) {
-    const char* type = spec.type == AttributeType::Float    ? "float"
-                       : spec.type == AttributeType::String ? "str"
-                       : spec.type == AttributeType::DType  ? "dtype"
-                                                            : "int";
-    attributes.append(nb::make_tuple(snake_case(spec.name), type, to_python(spec.default_value), spec.meaning,
-                                     spec.required));
-  }
-  for (const OutputSpec& output : signature.outputs)
-    outputs.append(nb::make_tuple(output.name, output.type, output.cpu_only));
-  return nb::make_tuple(signature.name, snake_case(signature.name), signature.summary, inputs, attributes,
-                        outputs);
+using namespace nb::literals;
+
+// Records of the operands in `specs`, with their Python names and the fields that `describe` gives.
+template <class Spec, class Describe>
+auto records(std::vector<Spec> Signature::* specs, Describe describe) {
+  return [=](const Operator& op) {
+    const nb::object record = nb::module_::import_("types").attr("SimpleNamespace");
+    nb::list all;
+    for (const Spec& spec : op.signature.*specs) {
+      all.append(describe(record, spec));
+      all[all.size() - 1].attr("name") = python_name(op, spec.name);
+    }
+    return all;
+  };
 }
 
-std::optional<std::string> parameter_name(std::size_t op, std::string_view name) {
-  const Signature& signature = operators()[op].signature;
-  if (const auto input = signature.find_input(name)) return snake_case(signature.inputs[*input].name);
-  if (const auto attribute = signature.find_attribute(name))
-    return snake_case(signature.attributes[*attribute].name);
+nb::object describe_input(const nb::object& record, const InputSpec& input) {
+  nb::list dtypes;
+  for (const DType dtype : input.dtypes) dtypes.append(to_string(dtype));
+  return record("dtypes"_a = nb::tuple(dtypes), "shape"_a = input.shape, "cpu_only"_a = input.cpu_only,
+                "optional"_a = input.arity == Arity::Optional, "is_list"_a = input.arity == Arity::List);
+}
+
+nb::object describe_attribute(const nb::object& record, const AttributeSpec& spec) {
+  const char* type = spec.type == AttributeType::Float    ? "float"
+                     : spec.type == AttributeType::String ? "str"
+                     : spec.type == AttributeType::DType  ? "dtype"
+                                                          : "int";
+  return record("type"_a = type, "default"_a = to_python(spec.default_value), "meaning"_a = spec.meaning,
+                "required"_a = spec.required);
+}
+
+nb::object describe_output(const nb::object& record, const OutputSpec& output) {
+  return record("type"_a = output.type, "cpu_only"_a = output.cpu_only);
+}
+
+std::optional<std::string> parameter(const Operator& op, std::string_view name) {
+  if (const auto i = op.signature.find_input(name)) return python_name(op, op.signature.inputs[*i].name);
+  if (const auto i = op.signature.find_attribute(name))
+    return python_name(op, op.signature.attributes[*i].name);
   return std::nullopt;
 }
 
 void bind_operators(nb::module_& module) {
-  module.def("signatures", [] {
+  nb::class_<Operator>(module, "Operator", "An operator: its signature, its cases and its reference.")
+      .def_prop_ro("name", &Operator::name)
+      .def_prop_ro("function", [](const Operator& op) { return snake_case(op.name()); })
+      .def_prop_ro("summary", [](const Operator& op) { return op.signature.summary; })
+      .def_prop_ro("inputs", records(&Signature::inputs, describe_input))
+      .def_prop_ro("attributes", records(&Signature::attributes, describe_attribute))
+      .def_prop_ro("outputs", records(&Signature::outputs, describe_output))
+      .def("parameter", parameter);
+  module.def("operators", [] {
     nb::list all;
-    for (const Operator& op : operators()) all.append(describe(op.signature));
+    for (const Operator& op : operators()) all.append(built_in(op));
     return all;
   });
-  module.def("operator_number",
-             [](std::string_view name) { return &get_operator(name) - operators().data(); });
-  module.def("parameter_name", parameter_name);
+  module.def("get_operator", [](std::string_view name) { return built_in(get_operator(name)); });
   module.def("set_num_threads", set_num_threads);
   module.def("num_threads", num_threads);
   module.def(
       "run",
-      [](std::size_t op, const nb::tuple& inputs, const nb::tuple& attributes, nb::handle out,
+      [](SharedOperator op, const nb::tuple& inputs, const nb::dict& operands, nb::handle out,
          std::string_view backend) {
-        return BoundCall(op, inputs, attributes).run(out, parse_backend(backend));
+        return BoundCall(std::move(op), inputs, operands).run(out, parse_backend(backend));
       },
       nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
 }
 
 void bind_call(nb::class_<BoundCall>& call_class) {
-  call_class.def(nb::init<std::size_t, const nb::tuple&, const nb::tuple&>())
-      .def("op", [](const BoundCall& bound) { return bound.call().signature().name; })
+  call_class.def(nb::init<SharedOperator, const nb::tuple&, const nb::dict&>())
+      .def_prop_ro("op", &BoundCall::op)
       .def("set_soc", [](BoundCall& bound, std::string_view soc) { bound.call().set_soc(parse_soc(soc)); })
       .def("attributes",
            [](const BoundCall& bound) {
@@ -94,6 +112,7 @@ void bind_call(nb::class_<BoundCall>& call_class) {
 
 NB_MODULE(_core, module) {
   using namespace npuref::python;
+  nb::set_leak_warnings(false);  // operators live as long as the process
   // Translators are tried from the last to the first.
   const nb::exception<npuref::Error> error(module, "Error", PyExc_ValueError);
   const nb::exception<npuref::NotReady> not_ready(module, "NotReady", error);

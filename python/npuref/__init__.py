@@ -4,19 +4,15 @@ The operators take NumPy arrays (with ml_dtypes for narrow floats) or torch tens
 `import npuref.torch` also registers them as `torch.ops.npuref.*`.
 """
 
+from typing import TYPE_CHECKING, Any
+
 from npuref import _libraries  # noqa: F401
 
 # isort: split
-from npuref._core import Error, NotReady, __version__
+from npuref._core import Error, NotReady, Operator, __version__
 from npuref.inference import Inference, TensorType, infer
 from npuref.judging import Result, compare
-from npuref.operators import (
-    attention_update,
-    attention_worker_combine,
-    dynamic_mx_quant,
-    mhc_pre,
-    nsa_compress,
-)
+from npuref.operators import FUNCTIONS
 from npuref.ports import check_port
 from npuref.threads import get_num_threads, set_num_threads
 
@@ -24,17 +20,19 @@ __all__ = [
     "Error",
     "Inference",
     "NotReady",
+    "Operator",
     "Result",
     "TensorType",
     "__version__",
-    "attention_update",
-    "attention_worker_combine",
     "check_port",
     "compare",
-    "dynamic_mx_quant",
     "get_num_threads",
     "infer",
-    "mhc_pre",
-    "nsa_compress",
     "set_num_threads",
 ]
+__all__ += FUNCTIONS
+globals().update(FUNCTIONS)
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...

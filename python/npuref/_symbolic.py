@@ -8,7 +8,6 @@ import torch
 
 from npuref import _core
 from npuref._arrays import dtype_name, torch_dtype
-from npuref._signature import Signature
 
 # An output dim that follows a symbol through both of these is that symbol.
 _PROBES = (1_000_003, 7_000_112)
@@ -24,8 +23,8 @@ def each_tensor(value: Any, function: Callable[[torch.Tensor], Any]) -> Any:
 
 
 class SymbolicCall:
-    def __init__(self, signature: Signature, inputs: tuple[Any, ...], attributes: tuple[Any, ...]) -> None:
-        self.signature, self.inputs, self.attributes = signature, inputs, attributes
+    def __init__(self, op: _core.Operator, inputs: tuple[Any, ...], attributes: dict[str, Any]) -> None:
+        self.op, self.inputs, self.attributes = op, inputs, attributes
         self.symbols: dict[str, torch.SymInt] = {}
         self.fixed: dict[str, int] = {}
         each_tensor(
@@ -40,9 +39,7 @@ class SymbolicCall:
             dims = [known.get(str(n), _UNKNOWN) if isinstance(n, torch.SymInt) else n for n in tensor.shape]
             return f"{dtype_name(tensor.dtype)}{dims}"
 
-        return _core.Call(
-            self.signature.number, tuple(each_tensor(self.inputs, type_of)), self.attributes
-        ).infer()
+        return _core.Call(self.op, tuple(each_tensor(self.inputs, type_of)), self.attributes).infer()
 
     def fix_symbols_that_decide_a_rank(self) -> None:
         """A fake tensor must have a rank, so those symbols, and no others, are specialised."""

@@ -1,9 +1,9 @@
 """Output shapes and dtypes, without computing anything."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from npuref._signature import signature_of
+from npuref import _core
+from npuref.operators import OperatorLike, operator_of
 
 
 class TensorType(NamedTuple):
@@ -19,18 +19,18 @@ class Inference(NamedTuple):
     """What keeps the call from running on the chip."""
 
 
-def infer(op: str | Callable[..., Any], /, *inputs: Any, soc: str = "any", **operands: Any) -> Inference:
+def infer(op: OperatorLike, /, *inputs: Any, soc: str = "any", **operands: Any) -> Inference:
     """Checks a call, and gives its outputs' types.
 
     Arguments are those of the operator's function, but an input may also be a type, as on the command line:
 
         npuref.infer("DynamicMxQuant", "bfloat16[8,-1,7168]", dst_type="float8_e4m3fn")
     """
-    signature = signature_of(op)
-    call = signature.bind(inputs, operands, soc)
+    call = _core.Call(operator_of(op), inputs, operands)
+    call.set_soc(soc)
     outputs = {
         spec.name: TensorType(shape, dtype)
-        for spec, (shape, dtype, produced) in zip(signature.outputs, call.infer(), strict=True)
+        for spec, (shape, dtype, produced) in zip(call.op.outputs, call.infer(), strict=True)
         if produced
     }
     return Inference(outputs, call.device_limits())

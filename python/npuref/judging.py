@@ -2,12 +2,12 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from npuref import _core
-from npuref._signature import Signature, signature_of
+from npuref.operators import OperatorLike, operator_of
 
 
 class Result:
@@ -49,21 +49,19 @@ def loaded(value: Any) -> Any:
     return codes.reshape(shape) if codes.numel() == shape.numel() else codes
 
 
-def by_name(signature: Signature, outputs: Any) -> dict[str, Any]:
+def by_name(op: _core.Operator, outputs: Any) -> dict[str, Any]:
     """Takes a mapping, a sequence in signature order, or the first output alone."""
-    if isinstance(outputs, tuple | list) and len(outputs) > len(signature.outputs):
-        raise _core.Error(
-            f"{signature.name} has {len(signature.outputs)} outputs, but {len(outputs)} are given"
-        )
+    if isinstance(outputs, tuple | list) and len(outputs) > len(op.outputs):
+        raise _core.Error(f"{op.name} has {len(op.outputs)} outputs, but {len(outputs)} are given")
     if not isinstance(outputs, Mapping):
         values = outputs if isinstance(outputs, tuple | list) else [outputs]
-        outputs = {spec.name: value for spec, value in zip(signature.outputs, values, strict=False)}
+        outputs = {spec.name: value for spec, value in zip(op.outputs, values, strict=False)}
     given = {name: loaded(value) for name, value in outputs.items() if value is not None}
     return {name: os.fspath(value) if is_path(value) else value for name, value in given.items()}
 
 
 def compare(
-    case: str | os.PathLike[str] | Callable[..., Any],
+    case: OperatorLike | os.PathLike[str],
     got: Any = ...,
     /,
     *inputs: Any,
@@ -90,10 +88,9 @@ def compare(
         call, stored = _core.read_case(os.fspath(case))
         name = Path(case).stem
     else:
-        call = signature_of(case).bind(
-            loaded(inputs), {key: loaded(value) for key, value in operands.items()}
-        )
-        name = call.op()
+        named = {key: loaded(value) for key, value in operands.items()}
+        call = _core.Call(operator_of(case), tuple(loaded(inputs)), named)
+        name = call.op.name
     if soc is not None:
         call.set_soc(soc)
 
@@ -101,4 +98,4 @@ def compare(
         return Result(*call.compare(name, None, criterion, stored))
     if is_path(got, (".safetensors",)):
         return Result(*call.compare(name, _core.read_outputs(os.fspath(got)), criterion, stored))
-    return Result(*call.compare(name, by_name(signature_of(call.op()), loaded(got)), criterion, stored))
+    return Result(*call.compare(name, by_name(call.op, loaded(got)), criterion, stored))

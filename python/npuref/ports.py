@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from npuref import _core
-from npuref._signature import signature_of
 from npuref.judging import Result, by_name
+from npuref.operators import OperatorLike, operator_of
 
 
 def command_path() -> Path:
@@ -34,15 +34,14 @@ class Server:
 
     def run_case(self, case_path: str, out_path: str) -> None:
         call, _ = _core.read_case(case_path)
-        signature = signature_of(call.op())
         inputs = call.copy_inputs(self.use_torch)
         if self.device is not None:
             inputs = [to_device(value, self.device) for value in inputs]
-        attributes = zip(signature.attributes, call.attributes(), strict=True)
+        attributes = zip(call.op.attributes, call.attributes(), strict=True)
         outputs = self.function(
             *inputs, **{spec.name: value for spec, value in attributes if value is not None}
         )
-        call.write_outputs(out_path, by_name(signature, outputs))
+        call.write_outputs(out_path, by_name(call.op, outputs))
 
     def reply(self, request: str) -> str:
         try:
@@ -78,7 +77,7 @@ class Server:
 
 
 def check_port(
-    op: str | Callable[..., Any],
+    op: OperatorLike,
     function: Callable[..., Any],
     *,
     framework: Literal["numpy", "torch"] = "numpy",
@@ -104,7 +103,7 @@ def check_port(
     __tracebackhide__ = True
     if framework not in ("numpy", "torch"):
         raise _core.Error(f"framework is {framework!r}; it must be numpy or torch")
-    arguments = ["check", signature_of(op).name]
+    arguments = ["check", operator_of(op).name]
     for name, value in options.items():
         if value is not None and value is not False:
             arguments += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]

@@ -4,27 +4,27 @@ They take what the functions in `npuref` take, less `out` and `backend`. An outp
 empty tensor. They have no gradient.
 """
 
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 
 from npuref import _core
-from npuref._signature import SIGNATURES, Attribute, Input, Signature
 from npuref._symbolic import SymbolicCall, empty
 
 
-def _input_schema(spec: Input) -> str:
+def _input_schema(spec: SimpleNamespace) -> str:
     return f"Tensor? {spec.name}=None" if spec.optional else f"Tensor{'[]' * spec.is_list} {spec.name}"
 
 
-def _attribute_schema(spec: Attribute) -> str:
+def _attribute_schema(spec: SimpleNamespace) -> str:
     kind = "int" if spec.type == "dtype" else spec.type
     if spec.required:
         return f"{kind} {spec.name}"
     return f"{kind}{'?' * (spec.default is None)} {spec.name}={spec.default!r}"
 
 
-def _schema(op: Signature) -> str:
+def _schema(op: _core.Operator) -> str:
     arguments = [*map(_input_schema, op.inputs), "*", *map(_attribute_schema, op.attributes)]
     results = ", ".join(f"Tensor {spec.name}" for spec in op.outputs)
     return f"({', '.join(arguments)}) -> {f'({results})' if len(op.outputs) > 1 else 'Tensor'}"
@@ -37,12 +37,12 @@ def _device_of(inputs: tuple[Any, ...]) -> torch.device:
     return next((x.device for x in tensors if x.device.type != "cpu"), torch.device("cpu"))
 
 
-def _register(op: Signature) -> None:
+def _register(op: _core.Operator) -> None:
     def returned(outputs: list[torch.Tensor]) -> Any:
         return tuple(outputs) if len(outputs) > 1 else outputs[0]
 
     def real(*inputs: Any, **keywords: Any) -> Any:
-        call = _core.Call(op.number, *op.arrange(inputs, keywords))
+        call = _core.Call(op, inputs, keywords)
         outputs = call.run("kernels")
         return returned(
             [
@@ -52,12 +52,12 @@ def _register(op: Signature) -> None:
         )
 
     def fake(*inputs: Any, **keywords: Any) -> Any:
-        return returned(SymbolicCall(op, *op.arrange(inputs, keywords)).empty_outputs(_device_of(inputs)))
+        return returned(SymbolicCall(op, inputs, keywords).empty_outputs(_device_of(inputs)))
 
     torch.library.custom_op(
         f"npuref::{op.function}", real, mutates_args=(), schema=_schema(op)
     ).register_fake(fake)
 
 
-for _op in SIGNATURES:
+for _op in _core.operators():
     _register(_op)

@@ -1,6 +1,8 @@
+import inspect
 import multiprocessing
+import pickle
+import pydoc
 import re
-import runpy
 import sys
 import threading
 from pathlib import Path
@@ -11,7 +13,7 @@ import pytest
 from samples import BF16, OPERATORS, as_tuple, contents, each, normal, sample
 
 import npuref
-from npuref import _libraries, operators
+from npuref import _core, _libraries
 
 
 def strided(x):
@@ -193,9 +195,26 @@ def test_after_fork():
     npuref.set_num_threads(0)
 
 
-def test_operators_py_is_current(capsys):
-    runpy.run_path(str(Path(__file__).parents[1] / "write_operators.py"), run_name="__main__")
-    assert capsys.readouterr().out == Path(operators.__file__).read_text()
+@pytest.mark.parametrize("op", _core.operators(), ids=lambda op: op.name)
+def test_every_operator_in_the_registry_has_a_documented_function(op):
+    function = getattr(npuref, op.function)
+    names = [spec.name for spec in op.inputs + op.attributes]
+    assert list(inspect.signature(function).parameters)[: len(names) + 1] == [*names, "out"]
+    assert op.function in npuref.__all__ and op.summary in pydoc.render_doc(function)
+    assert pickle.loads(pickle.dumps(function)) is function
+
+
+def test_help_shows_defaults():
+    assert "mhc_pre(x, phi, alpha, bias, gamma=None, *, out_flag=0, norm_eps=1e-06" in pydoc.plain(
+        pydoc.render_doc(npuref.mhc_pre)
+    ).replace("(\n    ", "(").replace("\n   ", "")
+
+
+def test_an_operand_is_given_once():
+    x = normal(4)
+    for inputs, keywords in [([x, x], {}), ([x], {"x": x}), ([x], {"dst_type": 36, "dstType": 35})]:
+        with pytest.raises(TypeError, match="2 are given|given twice"):
+            npuref.dynamic_mx_quant(*inputs, **keywords)
 
 
 def test_a_missing_library_is_named_with_its_package():

@@ -1,16 +1,17 @@
-"""Golden functions for TTK, CANN's test runner, computed by the reference. golden.py registers them."""
+"""Golden functions for TTK, CANN's test runner, computed by the reference. The build writes golden.py."""
 
 import importlib
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from npuref import _core
 from npuref._arrays import dtype_name, is_tensor, numpy_dtype, torch_dtype
-from npuref._signature import Input, Signature, signature_of
 
-PLUGIN = Path(__file__).with_name("golden.py")
+PLUGIN = Path(_core.__file__).with_name("ttk") / "golden.py"
 
 # What TTK's Promote mode makes of each dtype.
 _WIDENED = {
@@ -29,17 +30,15 @@ def _as_numpy(value: Any) -> Any:
     return codes.view(numpy_dtype(dtype_name(value.dtype))).reshape(value.shape)
 
 
-def _narrow(signature: Signature, inputs: list[list[Any]]) -> bool:
+def _narrow(op: _core.Operator, inputs: list[list[Any]]) -> bool:
     """Undoes TTK's widening, and tells whether there was any.
 
     TTK does not say what a widened input was, but only its own dtype holds all its values exactly. Inputs
     that allow the same dtypes are narrowed together.
     """
     narrowed = False
-    for dtypes in {spec.dtypes for spec in signature.inputs}:
-        group = [
-            members for spec, members in zip(signature.inputs, inputs, strict=True) if spec.dtypes == dtypes
-        ]
+    for dtypes in {spec.dtypes for spec in op.inputs}:
+        group = [members for spec, members in zip(op.inputs, inputs, strict=True) if spec.dtypes == dtypes]
         arrays = [array for members in group for array in members]
         for name in _WIDENED:
             with np.errstate(over="ignore", invalid="ignore"):
@@ -58,7 +57,7 @@ def _is_widened(array: Any, name: str) -> bool:
     return np.array_equal(array.astype(numpy_dtype(name)).astype(array.dtype), array, equal_nan=True)
 
 
-def _members(spec: Input, value: Any) -> list[Any]:
+def _members(spec: Any, value: Any) -> list[Any]:
     return [] if value is None else [_as_numpy(member) for member in (value if spec.is_list else [value])]
 
 
@@ -72,19 +71,15 @@ def _in_ttk_dtype(output: Any, shape: tuple[int, ...], name: str) -> Any:
         return output
 
 
-def _golden(signature: Signature, inputs: Sequence[Any], keywords: dict[str, Any]) -> list[Any]:
-    known = {spec.name for spec in signature.attributes}
-    attributes = {name: value for name, value in signature.respell(keywords).items() if name in known}
-    lists = [
-        _members(spec, value)
-        for spec, value in zip(signature.inputs, signature.arrange(inputs, {})[0], strict=True)
-    ]
-    narrowed = _narrow(signature, lists)
-    values = [
-        m if spec.is_list else m[0] if m else None for spec, m in zip(signature.inputs, lists, strict=True)
-    ]
+def _golden(op: _core.Operator, inputs: Sequence[Any], keywords: dict[str, Any]) -> list[Any]:
+    attributes = {name: value for name, value in keywords.items() if op.parameter(name)}
+    given = [*inputs, *[None] * (len(op.inputs) - len(inputs))]
+    lists = [_members(spec, value) for spec, value in zip(op.inputs, given, strict=True)]
+    narrowed = _narrow(op, lists)
+    values = [m if spec.is_list else m[0] if m else None for spec, m in zip(op.inputs, lists, strict=True)]
     chip = str(keywords.get("short_soc_version")).lower()
-    call = signature.bind(values, attributes, "ascend910b" if chip.endswith(("910b", "910_93")) else "any")
+    call = _core.Call(op, tuple(values), attributes)
+    call.set_soc("ascend910b" if chip.endswith(("910b", "910_93")) else "any")
 
     outputs = call.run("reference")
     true_values = call.true_values() if narrowed else outputs
@@ -98,31 +93,36 @@ def _golden(signature: Signature, inputs: Sequence[Any], keywords: dict[str, Any
     return outputs
 
 
-def kernel_golden(op: str) -> Callable[..., list[Any]]:
+def _kernel_golden(op: _core.Operator) -> Callable[..., list[Any]]:
     """Takes inputs by position; attributes, and what TTK says of the case, by keyword."""
 
     def golden(*inputs: Any, **keywords: Any) -> list[Any]:
-        return _golden(signature_of(op), inputs, keywords)
+        return _golden(op, inputs, keywords)
 
     return golden
 
 
-def aclnn_golden(op: str) -> Callable[..., list[Any]]:
+def _aclnn_golden(op: _core.Operator) -> Callable[..., list[Any]]:
     """Takes the API's parameters in its order: inputs, attributes, outputs."""
 
     def golden(*arguments: Any, **keywords: Any) -> list[Any]:
-        signature = signature_of(op)
-        inputs, rest = arguments[: len(signature.inputs)], arguments[len(signature.inputs) :]
-        values, outputs = rest[: -len(signature.outputs)], rest[-len(signature.outputs) :]
-        names = [spec.name for spec in signature.attributes if spec.name != "out_flag"]
-        # The API has no out_flag: passing the optional outputs asks for them.
-        attributes = {"out_flag": int(outputs[-1] is not None), **dict(zip(names, values, strict=False))}
-        results = _golden(
-            signature, inputs, {"short_soc_version": keywords.get("short_soc_version"), **attributes}
-        )
+        inputs, rest = arguments[: len(op.inputs)], arguments[len(op.inputs) :]
+        values, outputs = rest[: -len(op.outputs)], rest[-len(op.outputs) :]
+        names = [spec.name for spec in op.attributes if spec.name != "out_flag"]
+        attributes = dict(zip(names, values, strict=False))
+        if op.parameter("out_flag"):  # the API has none: passing the optional outputs asks for them
+            attributes["out_flag"] = int(outputs[-1] is not None)
+        results = _golden(op, inputs, {"short_soc_version": keywords.get("short_soc_version"), **attributes})
         return [result if result is None else _as_torch(result) for result in results]
 
     return golden
+
+
+def spec_class(name: str) -> type:
+    """For an operator's name in Kernel mode, or the name of any version of its API in ACLNN mode."""
+    api = re.fullmatch(r"aclnn(\w+?)(V[23])?", name)
+    golden = _aclnn_golden(_core.get_operator(api[1])) if api else _kernel_golden(_core.get_operator(name))
+    return type(name, (), {"golden": staticmethod(golden)})
 
 
 def _as_torch(array: Any) -> Any:
