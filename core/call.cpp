@@ -40,25 +40,51 @@ std::size_t member_index(const Signature& signature, const InputSpec& input, std
   return index;
 }
 
-// Converts the value where that loses nothing, and says whether it then has the type, or is unset.
-bool coerce(AttributeType type, Attribute& value) {
-  if (const auto* integer = std::get_if<std::int64_t>(&value); integer && type == AttributeType::Float) {
-    value = static_cast<float>(*integer);
+using Integers = std::vector<std::int64_t>;
+using Reals = std::vector<double>;
+
+// Converts the value where that loses nothing.
+Attribute converted(AttributeType type, Attribute value) {
+  if (const auto* flag = std::get_if<bool>(&value); flag && type == AttributeType::Int)
+    return std::int64_t{*flag};
+  if (const auto* integer = std::get_if<std::int64_t>(&value)) {
+    if (type == AttributeType::Float) return static_cast<double>(*integer);
+    if (type == AttributeType::Bool && (*integer == 0 || *integer == 1)) return *integer == 1;
+  }
+  if (const auto* integers = std::get_if<Integers>(&value); integers && type == AttributeType::FloatList) {
+    return Reals(integers->begin(), integers->end());
   }
   if (const auto* text = std::get_if<std::string>(&value); text && type == AttributeType::DType) {
-    if (const auto dtype = find_dtype(*text)) value = static_cast<std::int64_t>(*dtype);
+    if (const auto dtype = find_dtype(*text)) return static_cast<std::int64_t>(*dtype);
   }
-  if (std::holds_alternative<std::monostate>(value)) return true;
-  if (type == AttributeType::String) return std::holds_alternative<std::string>(value);
-  if (type == AttributeType::Float) return std::holds_alternative<float>(value);
-  return std::holds_alternative<std::int64_t>(value);
+  return value;
 }
 
-std::string_view describe(AttributeType type) {
+template <class List>
+bool is_short_list(const Attribute& value) {
+  const auto* list = std::get_if<List>(&value);
+  return list != nullptr && list->size() <= kMaxAttributeLength;
+}
+
+bool has_type(const Attribute& value, AttributeType type) {
+  switch (type) {
+    case AttributeType::Float: return std::holds_alternative<double>(value);
+    case AttributeType::String: return std::holds_alternative<std::string>(value);
+    case AttributeType::Bool: return std::holds_alternative<bool>(value);
+    case AttributeType::IntList: return is_short_list<Integers>(value);
+    case AttributeType::FloatList: return is_short_list<Reals>(value);
+    default: return std::holds_alternative<std::int64_t>(value);
+  }
+}
+
+std::string describe(AttributeType type) {
   switch (type) {
     case AttributeType::Int: return "a 64-bit integer";
     case AttributeType::Float: return "a number";
     case AttributeType::String: return "a string";
+    case AttributeType::Bool: return "true or false";
+    case AttributeType::IntList: return fmt::format("a list of at most {} integers", kMaxAttributeLength);
+    case AttributeType::FloatList: return fmt::format("a list of at most {} numbers", kMaxAttributeLength);
     default: return "a dtype's name or CANN number";
   }
 }
@@ -133,9 +159,10 @@ NamedTensors Call::named_inputs() const {
 
 Call& Call::set_attribute(std::size_t position, Attribute value) {
   const AttributeSpec& spec = signature_->attributes[position];
-  if (!coerce(spec.type, value)) {
-    throw Error(fmt::format("{}: {} is '{}'; it must be {}", signature_->name, spec.name, to_string(value),
-                            describe(spec.type)));
+  value = converted(spec.type, std::move(value));
+  if (value.index() != 0 && !has_type(value, spec.type)) {
+    throw Error(fmt::format("{}: {} is '{:.200}'; it must be {}", signature_->name, spec.name,
+                            to_string(value), describe(spec.type)));
   }
   attributes_[position] = value.index() == 0 ? Attribute(spec.default_value) : std::move(value);
   return *this;

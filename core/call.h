@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,7 @@
 namespace npuref {
 
 inline constexpr std::size_t kMaxListLength = 65536;
+inline constexpr std::size_t kMaxAttributeLength = 1000;
 
 struct Operator;
 
@@ -47,13 +49,23 @@ class Call {
   const Attribute& attribute(std::string_view name) const { return attributes_[attribute_position(name)]; }
   bool has_attribute(std::string_view name) const { return attribute(name).index() != 0; }
   std::int64_t integer(std::string_view name) const { return std::get<std::int64_t>(attribute(name)); }
-  float real(std::string_view name) const { return std::get<float>(attribute(name)); }
+  float real(std::string_view name) const { return static_cast<float>(std::get<double>(attribute(name))); }
   const std::string& text(std::string_view name) const { return std::get<std::string>(attribute(name)); }
+  bool flag(std::string_view name) const { return std::get<bool>(attribute(name)); }
+  const std::vector<std::int64_t>& integers(std::string_view name) const {
+    return std::get<std::vector<std::int64_t>>(attribute(name));
+  }
+  const std::vector<double>& reals(std::string_view name) const {
+    return std::get<std::vector<double>>(attribute(name));
+  }
 
-  // An integer serves for a float attribute, and a dtype's name for its number.
+  // Integers serve for reals, 0 and 1 for a bool and the reverse, and a dtype's name for its number.
   Call& set_attribute(std::size_t position, Attribute value);
   Call& set_attribute(std::string_view name, Attribute value) {
     return set_attribute(attribute_position(name), std::move(value));
+  }
+  Call& set_attribute(const auto& name_or_position, std::same_as<float> auto value) {
+    return set_attribute(name_or_position, Attribute(as_written(value)));
   }
 
   // Decides the result where chips differ.

@@ -1,8 +1,10 @@
 #include "npuref/core/signature.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <charconv>
 
 namespace npuref {
 namespace {
@@ -44,11 +46,25 @@ std::string snake_case(std::string_view name) {
   return result;
 }
 
+double as_written(float value) {
+  const std::string text = fmt::to_string(value);
+  double result = value;
+  std::from_chars(text.data(), text.data() + text.size(), result);
+  return static_cast<float>(result) == value ? result : value;
+}
+
 std::string to_string(const Attribute& value) {
-  if (const auto* integer = std::get_if<std::int64_t>(&value)) return fmt::to_string(*integer);
-  if (const auto* real = std::get_if<float>(&value)) return fmt::to_string(*real);
-  if (const auto* text = std::get_if<std::string>(&value)) return *text;
-  return "unset";
+  return std::visit(
+      []<class T>(const T& held) -> std::string {
+        if constexpr (std::is_same_v<T, std::monostate>) {
+          return "unset";
+        } else if constexpr (std::is_scalar_v<T> || std::is_same_v<T, std::string>) {
+          return fmt::format("{}", held);
+        } else {
+          return fmt::format("[{}]", fmt::join(held, ","));
+        }
+      },
+      value);
 }
 
 bool Signature::runs_on(Soc soc) const {

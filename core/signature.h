@@ -38,12 +38,17 @@ struct OutputSpec {
 };
 
 // DType is an Int that holds a CANN dtype number; it may also be given by name.
-enum class AttributeType { Int, Float, String, DType };
+enum class AttributeType { Int, Float, String, DType, Bool, IntList, FloatList };
 
-// Unset, or a value of the attribute's type.
-using Attribute = std::variant<std::monostate, std::int64_t, float, std::string>;
+// Unset, or a value of the attribute's type. A real is kept as the user wrote it, so that Python code
+// receives 1e-6; Call::real() gives the float32 that a device receives.
+using Attribute = std::variant<std::monostate, std::int64_t, double, std::string, bool,
+                               std::vector<std::int64_t>, std::vector<double>>;
 
-// As on the command line; a float takes the fewest digits that read back exactly.
+// The double with the fewest digits that rounds to the float: 1e-6 for 1e-6F.
+double as_written(float value);
+
+// As on the command line: 3, 1e-06, rint, true, [1,2]. A real takes the fewest digits that read back exactly.
 std::string to_string(const Attribute& value);
 
 struct AttributeSpec {

@@ -86,7 +86,7 @@ void set_attributes(NpurefCall* handle, const Call& call) {
     const Attribute& value = call.attribute(name);
     if (const auto* integer = std::get_if<std::int64_t>(&value))
       npuref_set_int(handle, name.c_str(), *integer);
-    if (const auto* real = std::get_if<float>(&value)) npuref_set_float(handle, name.c_str(), *real);
+    if (const auto* real = std::get_if<double>(&value)) npuref_set_float(handle, name.c_str(), *real);
     if (const auto* text = std::get_if<std::string>(&value))
       npuref_set_string(handle, name.c_str(), text->c_str());
   }

@@ -162,8 +162,8 @@ Signature mhc_pre() {
                       {.name = "h_mix", .type = "float32 [..., K], if out_flag is 1", .alias = "mm_res"},
                       {"h_pre", "float32 [..., n], if out_flag is 1"}},
           .attributes = {{"out_flag", AttributeType::Int, 0, "1 also produces inv_rms, h_mix and h_pre"},
-                         {"norm_eps", AttributeType::Float, 1e-6F, "added to the mean square"},
-                         {"hc_eps", AttributeType::Float, 1e-6F, "added to h_pre"},
+                         {"norm_eps", AttributeType::Float, 1e-6, "added to the mean square"},
+                         {"hc_eps", AttributeType::Float, 1e-6, "added to h_pre"},
                          {"op_impl_mode", AttributeType::Int, 0, "0 float32 matrix product, 1 HF32"}},
           .chips = {Soc::Ascend950, Soc::Ascend910B}};
 }

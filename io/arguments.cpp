@@ -75,6 +75,35 @@ const Tensor* replaced_input(const Call& call, std::string_view name) {
                           signature.name, name, fmt::join(inputs, ", "), fmt::join(attributes, ", ")));
 }
 
+// "[1, 2]", "(1, 2)" or "1,2". JSON has a member that is not finite in quotes.
+template <class T>
+std::optional<Attribute> parse_list(std::string_view text) {
+  text = trim(text);
+  if ((text.starts_with('[') && text.ends_with(']')) || (text.starts_with('(') && text.ends_with(')'))) {
+    text = trim(text.substr(1, text.size() - 2));
+  }
+  if (text.ends_with(',')) text.remove_suffix(1);
+  std::vector<T> list;
+  for (std::string_view member : split(text, ',')) {
+    if (member.size() > 2 && member.starts_with('"') && member.ends_with('"')) {
+      member = member.substr(1, member.size() - 2);
+    }
+    const std::optional<T> number = parse_number<T>(member);
+    if (!number) return std::nullopt;
+    list.push_back(*number);
+  }
+  return list;
+}
+
+std::optional<Attribute> parse_attribute(AttributeType type, std::string_view text) {
+  if (type == AttributeType::String) return std::string(text);
+  if (type == AttributeType::IntList) return parse_list<std::int64_t>(text);
+  if (type == AttributeType::FloatList) return parse_list<double>(text);
+  if (type == AttributeType::Float) return parse_number<double>(text);
+  if (same_name(text, "true") || same_name(text, "false")) return same_name(text, "true");
+  return parse_number<std::int64_t>(text);
+}
+
 }  // namespace
 
 bool is_argument(std::string_view word) {
@@ -91,13 +120,7 @@ void set_attribute_from_text(Call& call, std::string_view name, std::string_view
   const std::optional<std::size_t> position = call.signature().find_attribute(name);
   const AttributeType type = position ? call.signature().attributes[*position].type : AttributeType::String;
   // What does not parse stays text, which the call takes for a dtype's name or refuses.
-  Attribute value = std::string(text);
-  if (type == AttributeType::Float) {
-    if (const auto real = parse_number<float>(text)) value = *real;
-  } else if (type != AttributeType::String) {
-    if (const auto integer = parse_number<std::int64_t>(text)) value = *integer;
-  }
-  call.set_attribute(name, std::move(value));
+  call.set_attribute(name, parse_attribute(type, text).value_or(std::string(text)));
 }
 
 void apply_arguments(Call& call, std::span<const std::string> words, const FileOpener& open) {

@@ -21,12 +21,17 @@ std::optional<std::string> take(Metadata& metadata, const std::string& key) {
   return node ? std::optional(std::move(node.mapped())) : std::nullopt;
 }
 
+// JSON has no infinity or NaN, so those are strings.
+json real_to_json(double value) { return std::isfinite(value) ? json(value) : json(fmt::to_string(value)); }
+
 std::string attribute_to_json(const Attribute& value) {
-  const std::string text = to_string(value);
-  const auto* real = std::get_if<float>(&value);
-  // JSON has no infinity or NaN, so those are strings.
-  if (real != nullptr && std::isfinite(*real)) return to_json_text(*parse_number<double>(text));
-  return std::holds_alternative<std::int64_t>(value) ? text : to_json_text(text);
+  if (const auto* real = std::get_if<double>(&value)) return to_json_text(real_to_json(*real));
+  if (const auto* text = std::get_if<std::string>(&value)) return to_json_text(*text);
+  const auto* reals = std::get_if<std::vector<double>>(&value);
+  if (reals == nullptr) return to_string(value);
+  json list = json::array();
+  for (const double real : *reals) list.push_back(real_to_json(real));
+  return to_json_text(list);
 }
 
 }  // namespace
@@ -49,14 +54,14 @@ std::string attributes_to_json(const Call& call) {
 }
 
 void set_attributes_from_json(Call& call, std::string_view text) {
-  const json object = parse_json_object(text, 1);
+  const json object = parse_json_object(text, 2);
   std::vector<std::string_view> seen;
   for (auto member = object.begin(); member != object.end(); ++member) {
     const std::string& name = member.key();
     if (member->is_null()) {
       call.set_attribute(name, {});
     } else if (member->is_boolean()) {
-      call.set_attribute(name, std::int64_t{member->get<bool>()});
+      call.set_attribute(name, member->get<bool>());
     } else {
       set_attribute_from_text(call, name,
                               member->is_string() ? member->get<std::string>() : to_json_text(*member));

@@ -4,6 +4,7 @@
 
 #include "npuref/core/convert.h"
 #include "npuref/infer/inference.h"
+#include "npuref/io/arguments.h"
 #include "npuref/io/output_file.h"
 #include "npuref/io/temporary_directory.h"
 #include "npuref/io/test_support.h"
@@ -116,6 +117,30 @@ TEST(CaseFile, ComesBackAsWritten) {
 
   call.set_input("x", Tensor::placeholder(DType::BFloat16, {2}));
   EXPECT_REFUSED(write_case(directory / "case", call), "x is only a type");
+}
+
+TEST(CaseFile, KeepsBoolsListsAndEveryDigitOfAReal) {
+  const Operator op{.signature = {.name = "Pool",
+                                  .attributes = {{"ceil", AttributeType::Bool},
+                                                 {"strides", AttributeType::IntList},
+                                                 {"scales", AttributeType::FloatList},
+                                                 {"eps", AttributeType::Float}}}};
+  Call call(op);
+  apply_arguments(
+      call, std::vector<std::string>{"ceil=True", "strides=(2,)", "scales=1,-inf", "eps=0.12345678901"});
+  const std::string json = attributes_to_json(call);
+  EXPECT_EQ(json, R"({"ceil": true, "strides": [2], "scales": [1.0,"-inf"], "eps": 0.12345678901})");
+  Call read(op);
+  set_attributes_from_json(read, json);
+  EXPECT_THAT(to_arguments(read),
+              ElementsAre("ceil=true", "strides=[2]", "scales=[1,-inf]", "eps=0.12345678901"));
+
+  EXPECT_EQ(read.set_attribute("eps", 1e-6F).attribute("eps"), Attribute(1e-6));
+  set_attribute_from_text(read, "strides", "[]");
+  EXPECT_TRUE(read.integers("strides").empty());
+  EXPECT_REFUSED(set_attribute_from_text(read, "strides", "1,2.5"),
+                 "must be a list of at most 1000 integers");
+  EXPECT_REFUSED(set_attribute_from_text(read, "ceil", "2"), "must be true or false");
 }
 
 TEST(CaseFile, TakesOtherSpellings) {

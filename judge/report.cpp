@@ -18,12 +18,11 @@ Json describe_input(const InputSpec& spec, const Tensor& tensor) {
 }
 
 Json describe_attribute(const Attribute& value) {
-  if (const auto* integer = std::get_if<std::int64_t>(&value)) return *integer;
-  // Through its shortest text, so that 1e-6 does not read 9.99999997e-7. JSON has no NaN or infinity.
-  if (std::holds_alternative<float>(value) && Json::accept(npuref::to_string(value))) {
-    return Json::parse(npuref::to_string(value)).get<double>();
-  }
-  return npuref::to_string(value);
+  const std::string text = npuref::to_string(value);
+  // JSON has no NaN or infinity.
+  if (std::holds_alternative<std::string>(value) || !Json::accept(text)) return text;
+  if (const auto* real = std::get_if<double>(&value)) return *real;
+  return Json::parse(text);
 }
 
 std::string shell_word(const std::string& word) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <optional>
@@ -18,9 +19,14 @@ namespace {
 Attribute to_attribute(const AttributeSpec& spec, nb::handle value) {
   std::int64_t integer = 0;
   double real = 0;
+  if (nb::isinstance<nb::bool_>(value) && spec.type == AttributeType::Bool) return nb::cast<bool>(value);
+  if (std::vector<std::int64_t> list; spec.type == AttributeType::IntList && nb::try_cast(value, list))
+    return list;
+  if (std::vector<double> list; spec.type == AttributeType::FloatList && nb::try_cast(value, list))
+    return list;
   if (PyIndex_Check(value.ptr()) != 0 && nb::try_cast(value, integer)) return integer;
   if (nb::isinstance<nb::str>(value)) return nb::cast<std::string>(value);
-  if (spec.type == AttributeType::Float && nb::try_cast(value, real)) return static_cast<float>(real);
+  if (spec.type == AttributeType::Float && nb::try_cast(value, real)) return real;
   if (spec.type == AttributeType::DType) return nb::cast<std::string>(call_helper("dtype_name", value));
   return nb::repr(value).c_str();
 }
@@ -137,10 +143,17 @@ nb::list BoundCall::run(nb::handle out, Backend backend) const {
 }
 
 nb::object to_python(const Attribute& value) {
-  if (const auto* integer = std::get_if<std::int64_t>(&value)) return nb::int_(*integer);
-  if (const auto* text = std::get_if<std::string>(&value)) return nb::cast(*text);
-  // By way of text, so that 1e-6 does not become 9.999999974752427e-07.
-  return value.index() == 0 ? nb::none() : nb::object(nb::float_(nb::cast(to_string(value))));
+  return std::visit(
+      []<class T>(const T& held) -> nb::object {
+        if constexpr (std::is_same_v<T, std::monostate>) {
+          return nb::none();
+        } else if constexpr (std::is_scalar_v<T> || std::is_same_v<T, std::string>) {
+          return nb::cast(held);
+        } else {
+          return nb::tuple(nb::cast(held));  // NumPy takes several axes only as a tuple
+        }
+      },
+      value);
 }
 
 }  // namespace npuref::python

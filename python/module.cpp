@@ -37,10 +37,9 @@ nb::object describe_input(const nb::object& record, const InputSpec& input) {
 }
 
 nb::object describe_attribute(const nb::object& record, const AttributeSpec& spec) {
-  const char* type = spec.type == AttributeType::Float    ? "float"
-                     : spec.type == AttributeType::String ? "str"
-                     : spec.type == AttributeType::DType  ? "dtype"
-                                                          : "int";
+  // In the order of AttributeType, as torch's schemas spell them.
+  constexpr const char* kTypes[] = {"int", "float", "str", "dtype", "bool", "int[]", "float[]"};
+  const char* type = kTypes[static_cast<int>(spec.type)];
   return record("type"_a = type, "default"_a = to_python(spec.default_value), "meaning"_a = spec.meaning,
                 "required"_a = spec.required);
 }

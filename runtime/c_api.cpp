@@ -104,7 +104,7 @@ NpurefStatus npuref_set_int(NpurefCall* call, const char* name, int64_t value) {
 }
 
 NpurefStatus npuref_set_float(NpurefCall* call, const char* name, double value) {
-  return guarded({call, name}, [&] { call->attributes.set_attribute(name, static_cast<float>(value)); });
+  return guarded({call, name}, [&] { call->attributes.set_attribute(name, value); });
 }
 
 NpurefStatus npuref_set_string(NpurefCall* call, const char* name, const char* value) {

@@ -74,6 +74,10 @@ Literal attribute_literal(const Call& call, const AttributeSpec& spec) {
   // The one attribute with no default of its own counts list members, and a graph node must state it.
   if (value.index() == 0) return {Kind::Integer, std::to_string(call.list(std::size_t{0}).size())};
   if (spec.type == AttributeType::String) return string_literal(to_string(value));
+  if (spec.type == AttributeType::Bool) return {Kind::Bool, call.flag(spec.name) ? "1" : "0"};
+  if (spec.type == AttributeType::IntList || spec.type == AttributeType::FloatList) {
+    return io::parse_literal(to_string(value));
+  }
   std::string number = to_string(value);
   if (spec.type == AttributeType::Float && number.find_first_of(".en") == std::string::npos) number += ".0";
   return {Kind::Real, number};

@@ -85,7 +85,8 @@ AttrDecl declare(const AttributeSpec& spec) {
   if (spec.type == AttributeType::Float) attr.value.kind = AttrKind::kFloat;
   if (spec.type == AttributeType::String) attr.value.kind = AttrKind::kString;
   if (const auto* value = std::get_if<std::int64_t>(&spec.default_value)) attr.value.ints = {*value};
-  if (const auto* value = std::get_if<float>(&spec.default_value)) attr.value.floats = {*value};
+  if (const auto* value = std::get_if<double>(&spec.default_value))
+    attr.value.floats = {static_cast<float>(*value)};
   if (const auto* value = std::get_if<std::string>(&spec.default_value)) attr.value.strings = {*value};
   return attr;
 }

@@ -51,7 +51,7 @@ Case KnownJudge::to_case(const Call& call) const {
   for (std::size_t i = 0; i < op_.signature.attributes.size(); ++i) {
     const Attribute& value = call.attribute(i);
     if (const auto* integer = std::get_if<std::int64_t>(&value)) c.attrs[i].ints = {*integer};
-    if (const auto* real = std::get_if<float>(&value)) c.attrs[i].floats = {*real};
+    if (const auto* real = std::get_if<double>(&value)) c.attrs[i].floats = {static_cast<float>(*real)};
     if (const auto* text = std::get_if<std::string>(&value)) c.attrs[i].strings = {*text};
     // A node gives every attribute. The one that we let callers leave unset is the length of the lists.
     if (value.index() == 0 && !op_.signature.attributes[i].required)
