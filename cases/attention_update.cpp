@@ -10,17 +10,12 @@ void draw(Choices& choices, const Envelope& envelope, Call& call) {
   Dims dims(choices, envelope);
   const std::int64_t surplus = dims.draw_surplus_rows();
   const DType dtype = choices.pick({DType::Float32, DType::Float16, DType::BFloat16});
-  const bool production = envelope.size == Size::Large;
-  const std::int64_t most = envelope.soc == Soc::Ascend950 || production ? 16
-                            : envelope.size == Size::Tiny                ? 18
-                            : dims.on_chip()                             ? 128
-                                                                         : 130;
-  const std::int64_t shards = dims.spend(draw_extent(choices, 1, surplus > 0 ? 3 : most));
-  const std::int64_t width =
-      production ? dims.spend(choices.pick({128, 512})) : dims.draw_or_zero(72, 512, 8);
-  const bool no_rows = choices.one_in(32) && !production;
-  const std::int64_t rows =
-      production ? dims.left() - choices.below(64) : surplus + dims.draw(1, 24, kWrap32 - 1);
+  const std::int64_t limit = envelope.soc == Soc::Ascend950 ? 16 : dims.on_chip() ? 128 : 1024;
+  const std::int64_t most = std::min<std::int64_t>(limit, envelope.size == Size::Tiny ? 18 : 130);
+  const std::int64_t shards = dims.spend(draw_extent(choices, 1, surplus > 0 ? 3 : most, limit));
+  const std::int64_t width = dims.draw_or_zero(72, 512, 8);
+  const bool no_rows = choices.one_in(32);
+  const std::int64_t rows = surplus + dims.draw(1, 24, kWrap32 - 1 - surplus);
   call.list("lse").assign(shards, Tensor::placeholder(DType::Float32, {no_rows ? 0 : rows}));
   call.list("go").assign(shards, Tensor::placeholder(dtype, {no_rows ? 0 : rows, width}));
   call.set_attribute("update_type", choices.between(0, 1)).set_attribute("sp", shards);
@@ -82,6 +77,29 @@ void fill(Pattern pattern, Random& random, Call& call) {
 }
 
 std::int64_t shards_of(const Recipe& r) { return std::ssize(r.call.list("go")); }
+
+Plan plan() {
+  return {
+      .ordinary = {"go=bfloat16 sp=2 go[0]=32 go[1]=128", "go=float32 sp=2 go[0]=128 go[1]=128",
+                   "go=float16 sp=2 go[0]=64 go[1]=128", "go=bfloat16 sp=2 go[0]=512 go[1]=128 update_type=1",
+                   "go=float16 sp=4 go[0]=256 go[1]=64 update_type=1",
+                   "go=float32 sp=4 go[0]=256 go[1]=128 update_type=1",
+                   "go=bfloat16 sp=4 go[0]=128 go[1]=256",
+                   "go=bfloat16 sp=8 go[0]=128 go[1]=128 update_type=1", "go=float32 sp=8 go[0]=64 go[1]=512",
+                   "go=bfloat16 sp=16 go[0]=16 go[1]=512",
+                   "go=float32 sp=2 go[0]=1088 go[1]=512 update_type=1",
+                   "go=bfloat16 sp=2 go[0]=8320 go[1]=128",
+                   "go=bfloat16 sp=2 go[0]=4160 go[1]=512 update_type=1"},
+      .choices = {{"go=float32", "go=float16", "go=bfloat16"},
+                  {"update_type=0", "update_type=1"},
+                  {"sp=1", "sp=2", "sp=3..7", "sp=8", "sp=9..16", "sp=17.."},
+                  {"go[1]=%64", "go[1]=%16+8", "go[1]=%2+1"},
+                  {"go[0]=1 go[1]=1..", "go[0]=2..64 go[1]=1..", "go[0]=513.. go[1]=1..64",
+                   "go[0]=129.. go[1]=256.."}},
+      .large = {"go=bfloat16,float16 sp=2,4,8 go[0]=8192..32768 go[1]=128",
+                "sp=2..16 go[0]=2048..4096 go[1]=512 update_type=1"},
+      .huge = "go=bfloat16 sp=1 go[1]=512"};
+}
 
 std::vector<EdgeClass> edges() {
   using R = const Recipe&;
@@ -156,7 +174,9 @@ std::vector<Breaker> breakers() {
 
 namespace recipes {
 
-Recipes attention_update() { return {draw, fill, edges(), breakers()}; }
+Recipes attention_update() {
+  return {.draw = draw, .fill = fill, .edges = edges(), .breakers = breakers(), .plan = plan()};
+}
 
 }  // namespace recipes
 

@@ -15,13 +15,12 @@ constexpr std::int32_t kLastLayer = std::numeric_limits<std::int32_t>::max();
 void draw(Choices& choices, const Envelope& envelope, Call& call) {
   Dims dims(choices, envelope);
   const std::int64_t surplus = dims.draw_surplus_rows();
-  const bool production = envelope.size == Size::Large;
   const std::int64_t token_dtype = choices.between(0, envelope.soc == Soc::Ascend910B ? 1 : 4);
   const std::int64_t batches = dims.spend(choices.between(1, 3));
-  const std::int64_t experts = production ? choices.pick({8, 6}) : dims.draw_or_zero(9, 64);
+  const std::int64_t experts = dims.draw_or_zero(9, 64);
   dims.spend(experts == 1 ? 2 : 1);
-  const std::int64_t hidden = production ? choices.pick({7168, 4096}) : dims.draw(1, 140, 65536);
-  const std::int64_t rows = production ? choices.pick({32, 256}) : surplus + dims.draw_or_zero(6);
+  const std::int64_t hidden = dims.draw(1, 140, 65536);
+  const std::int64_t rows = surplus + dims.draw_or_zero(6);
   const bool scheduled = choices.one_in(2);
   call.set_attribute("hidden_size", hidden).set_attribute("token_dtype", token_dtype);
   call.set_attribute("need_schedule", scheduled ? 1 : 0);
@@ -186,6 +185,34 @@ std::int64_t hidden_of(const Recipe& r) { return r.call.integer("hidden_size"); 
 std::uint32_t id_of(const Recipe& r) { return context::kMicroBatchId.read(r.call.input("schedule_context")); }
 bool is_scheduled(const Recipe& r) { return r.call.integer("need_schedule") == 1; }
 
+Plan plan() {
+  const auto one_batch = [](const std::string& conditions) { return "micro_batches=1 " + conditions; };
+  return {
+      .ordinary = {one_batch("token_dtype=0 rows=1 experts=8 hidden_size=7168"),
+                   one_batch("token_dtype=1 rows=1 experts=8 hidden_size=7168"),
+                   one_batch("token_dtype=0 rows=8 experts=6 hidden_size=4096 need_schedule=1"),
+                   one_batch("token_dtype=1 rows=16 experts=8 hidden_size=7168 need_schedule=1"),
+                   "micro_batches=2 token_dtype=1 rows=4 experts=6 hidden_size=2048 need_schedule=1",
+                   "micro_batches=3 token_dtype=0 rows=2 experts=8 hidden_size=7168 need_schedule=1",
+                   one_batch("token_dtype=2 rows=4 experts=8 hidden_size=7168"),
+                   one_batch("token_dtype=3 rows=8 experts=8 hidden_size=7168"),
+                   one_batch("token_dtype=3 rows=4 experts=8 hidden_size=7168 need_schedule=1"),
+                   one_batch("token_dtype=4 rows=4 experts=8 hidden_size=7168"),
+                   one_batch("token_dtype=1 rows=32 experts=8 hidden_size=7168"),
+                   one_batch("token_dtype=1 rows=264 experts=2 hidden_size=4096")},
+      .choices = {{"token_dtype=0", "token_dtype=1", "token_dtype=2", "token_dtype=3", "token_dtype=4"},
+                  {"token_info=none", "need_schedule=0 token_info=given", "need_schedule=1"},
+                  {"experts=1", "experts=2..7", "experts=8", "experts=9.."},
+                  {"micro_batches=1", "micro_batches=2.."},
+                  {"hidden_size=%64", "hidden_size=%64+32", "hidden_size=%2+1"},
+                  {"rows=1", "rows=2..16", "rows=257.. hidden_size=..128", "rows=33.. hidden_size=1024.."}},
+      .large = {"rows=32,256 experts=6,8 hidden_size=4096,7168 token_dtype=0..4 need_schedule=0,1"},
+      .huge = one_batch("token_dtype=1 experts=8 hidden_size=7168"),
+      .quantities = {{"micro_batches", [](const Call& call) { return call.input("token_data").shape()[0]; }},
+                     {"rows", [](const Call& call) { return call.input("token_data").shape()[1]; }},
+                     {"experts", [](const Call& call) { return call.input("token_data").shape()[2] - 1; }}}};
+}
+
 std::vector<EdgeClass> edges() {
   using R = const Recipe&;
   return {
@@ -312,7 +339,9 @@ std::vector<Breaker> breakers() {
 
 namespace recipes {
 
-Recipes attention_worker_combine() { return {draw, fill, edges(), breakers()}; }
+Recipes attention_worker_combine() {
+  return {.draw = draw, .fill = fill, .edges = edges(), .breakers = breakers(), .plan = plan()};
+}
 
 }  // namespace recipes
 

@@ -32,13 +32,14 @@ Tape parse_tape(std::string_view text) {
 }
 
 std::uint32_t Choices::below(std::uint32_t bound) {
-  std::uint32_t raw = 0;
+  std::uint64_t raw = 0;
   if (source_ == Source::Random) raw = random_.below(bound);
   if (recorded_.size() < tape_.size()) raw = tape_[recorded_.size()];
   for (std::uint32_t left = bound - 1; left != 0 && !bytes_.empty(); left >>= 8) {
     raw = raw << 8 | bytes_.front();
     bytes_ = bytes_.subspan(1);
   }
+  bounds_.push_back(bound);
   return recorded_.emplace_back(raw % bound);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <initializer_list>
 #include <span>
@@ -34,7 +35,7 @@ class Random {
 
 // The choices that built a case. Replaying a tape builds the case again; shorter and smaller builds a simpler
 // one.
-using Tape = std::vector<std::uint32_t>;
+using Tape = std::vector<std::uint64_t>;
 
 // "3,0,12", for --replay, and back. Parsing throws Error.
 std::string to_string(const Tape& tape);
@@ -67,17 +68,33 @@ class Choices {
     return options[below(std::size(options))];
   }
 
-  // Every choice made so far.
+  // What `sample` draws, however it is biased, kept within [low, high]. The tape holds the number itself and
+  // not the choices behind it, so a dim can be bisected or set.
+  template <class Sample>
+  std::int64_t number(std::int64_t low, std::int64_t high, const Sample& sample) {
+    const std::size_t place = recorded_.size();
+    std::uint64_t above_low = place < tape_.size() ? tape_[place] : 0;
+    if (source_ != Source::Tape) above_low = std::max<std::int64_t>(sample(), low) - low;
+    recorded_.resize(place);
+    bounds_.resize(place);
+    bounds_.push_back(kNumber);
+    return low + recorded_.emplace_back(std::min<std::uint64_t>(above_low, std::max(high, low) - low));
+  }
+
+  // Every choice made so far; and for each, how many options it had, or kNumber.
   const Tape& recorded() const { return recorded_; }
+  const std::vector<std::uint32_t>& bounds() const { return bounds_; }
+  static constexpr std::uint32_t kNumber = 0;
 
  private:
   enum class Source { Random, Tape, Bytes };
 
   Source source_;
   Random random_{0};
-  std::span<const std::uint32_t> tape_;
+  std::span<const std::uint64_t> tape_;
   std::span<const std::uint8_t> bytes_;
   Tape recorded_;
+  std::vector<std::uint32_t> bounds_;
 };
 
 // Which of the numbered cases this process takes: every `count`th, from `index` (0-based) on.

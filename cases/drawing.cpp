@@ -15,10 +15,7 @@ std::int64_t element_budget(Size size) {
   }
 }
 
-}  // namespace
-
-std::int64_t draw_extent(Choices& choices, std::int64_t low, std::int64_t high) {
-  // Always two choices, so that shrinking one dim leaves the later ones in place.
+std::int64_t sample_extent(Choices& choices, std::int64_t low, std::int64_t high) {
   const std::uint32_t kind = choices.below(8);
   const std::int64_t span = std::max(high, low) - low;
   const auto up_to = [&](std::int64_t most) { return low + choices.between(0, std::min(span, most)); };
@@ -29,8 +26,17 @@ std::int64_t draw_extent(Choices& choices, std::int64_t low, std::int64_t high) 
   return std::clamp<std::int64_t>((1LL << choice / 3) + choice % 3 - 1, low, low + span);
 }
 
+}  // namespace
+
+std::int64_t draw_extent(Choices& choices, std::int64_t low, std::int64_t high, std::int64_t limit) {
+  return choices.number(low, std::max(high, limit), [&] { return sample_extent(choices, low, high); });
+}
+
 Dims::Dims(Choices& choices, const Envelope& envelope)
-    : choices_(choices), envelope_(envelope), left_(element_budget(envelope.size)) {
+    : choices_(choices),
+      envelope_(envelope),
+      left_(element_budget(envelope.size)),
+      room_(envelope.steered ? 1LL << 44 : 1) {
   // A chip's smallest dims are already multiples of 16 or more.
   if (on_chip() && envelope.size == Size::Tiny) left_ *= 4;
 }
@@ -44,7 +50,12 @@ std::int64_t Dims::draw(std::int64_t low, std::int64_t tiny_high, std::int64_t c
     // Somewhat past the chip's limit is enough, and leaves elements for the other dims.
     if (envelope_.size != Size::Unrealizable) high = std::min(high / 2, chip_high) * 2 + high % 2;
   }
-  return spend(step * draw_extent(choices_, ceil_div(low, step), high / step));
+  const std::int64_t limit = on_chip() ? std::min(room(), chip_high) : room();
+  return spend(step * draw_extent(choices_, ceil_div(low, step), high / step, limit / step));
+}
+
+std::int64_t Dims::draw_by(const std::function<std::int64_t()>& sample, std::int64_t low) {
+  return spend(choices_.number(low, room(), sample));
 }
 
 std::int64_t Dims::draw_or_zero(std::int64_t tiny_high, std::int64_t chip_high, std::int64_t step) {
@@ -54,12 +65,16 @@ std::int64_t Dims::draw_or_zero(std::int64_t tiny_high, std::int64_t chip_high, 
 }
 
 std::int64_t Dims::draw_surplus_rows(std::int64_t most) {
-  if (envelope_.size != Size::Medium || !choices_.one_in(24)) return 0;
-  return spend(std::min<std::int64_t>(choices_.pick({1 << 12, 1 << 16}), most));
+  const auto sample = [&]() -> std::int64_t {
+    if (envelope_.size != Size::Medium || !choices_.one_in(24)) return 0;
+    return std::min<std::int64_t>(choices_.pick({1 << 12, 1 << 16}), most);
+  };
+  return draw_by(sample, 0);
 }
 
 std::int64_t Dims::spend(std::int64_t extent) {
   left_ = std::max<std::int64_t>(left_ / std::max<std::int64_t>(extent, 1), 1);
+  room_ = std::max<std::int64_t>(room_ / std::max<std::int64_t>(extent, 1), 1);
   return extent;
 }
 

@@ -12,8 +12,9 @@ inline constexpr std::int64_t kInt64Min = std::numeric_limits<std::int64_t>::min
 // Added to a value, it changes nothing for code that keeps only 32 bits.
 inline constexpr std::int64_t kWrap32 = 1LL << 32;
 
-// In [low, high], favouring the smallest, the largest, and powers of two with their neighbours.
-std::int64_t draw_extent(Choices& choices, std::int64_t low, std::int64_t high);
+// In [low, high], favouring the smallest, the largest, and powers of two with their neighbours. A tape may go
+// on to `limit`.
+std::int64_t draw_extent(Choices& choices, std::int64_t low, std::int64_t high, std::int64_t limit = 0);
 
 // Shares out the elements that a case may have among its dims, in the order they are drawn.
 class Dims {
@@ -27,6 +28,8 @@ class Dims {
   // Now and then 0, which chips refuse; else as draw(1, ...).
   std::int64_t draw_or_zero(std::int64_t tiny_high, std::int64_t chip_high = kInt64Max,
                             std::int64_t step = 1);
+  // A dim with a distribution of its own.
+  std::int64_t draw_by(const std::function<std::int64_t()>& sample, std::int64_t low = 1);
   // Counts a dim that was chosen otherwise.
   std::int64_t spend(std::int64_t extent);
 
@@ -35,12 +38,15 @@ class Dims {
   std::int64_t draw_surplus_rows(std::int64_t most = 1 << 16);
 
   std::int64_t left() const { return left_; }
+  // The same for a tape, which steering may take far beyond the envelope's size.
+  std::int64_t room() const { return std::max(left_, room_); }
   bool on_chip() const { return envelope_.soc != Soc::Any; }
 
  private:
   Choices& choices_;
   Envelope envelope_;
   std::int64_t left_;
+  std::int64_t room_;
 };
 
 inline std::int64_t dim_of(const Recipe& recipe, std::string_view input, std::int64_t axis) {

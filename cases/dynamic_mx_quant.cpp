@@ -26,24 +26,28 @@ void draw_attributes(Choices& choices, bool on_chip, Call& call) {
 }
 
 std::int64_t draw_blocksize(Choices& choices, const Envelope& envelope, DType dtype, const Call& call) {
-  const bool tiny = envelope.size == Size::Tiny;
-  const std::int64_t multiple = 32 * draw_extent(choices, 1, tiny ? 4 : 32);
-  const std::uint32_t kind = choices.below(16);
-  if (kind < 7 || envelope.size == Size::Large) return 32;
-  if (envelope.soc != Soc::Any)
-    return dtype == DType::Float32 || call.integer("scale_alg") == 2 ? 32 : multiple;
-  if (kind == 15) return choices.pick({kWrap32, kWrap32 + 32, kInt64Max});
-  return kind < 11 ? multiple : draw_extent(choices, 1, 50);
+  const bool usual = choices.below(16) < 7;
+  const auto multiple = [&] { return draw_extent(choices, 1, envelope.size == Size::Tiny ? 4 : 32, 32); };
+  if (envelope.soc != Soc::Any) {
+    const std::int64_t blocksize = 32 * multiple();
+    return usual || dtype == DType::Float32 || call.integer("scale_alg") == 2 ? 32 : blocksize;
+  }
+  const std::int64_t blocksize = choices.number(1, kInt64Max, [&] {
+    const std::uint32_t kind = choices.below(9);
+    if (kind == 8) return choices.pick({kWrap32, kWrap32 + 32, kInt64Max});
+    return kind < 4 ? 32 * multiple() : draw_extent(choices, 1, 50);
+  });
+  return usual ? 32 : blocksize;
 }
 
 // Whole blocks, or one element either side of them, or a block's fraction.
-std::int64_t draw_length(Choices& choices, Dims& dims, std::int64_t blocksize) {
+std::int64_t sample_length(Choices& choices, const Dims& dims, std::int64_t blocksize) {
   const std::int64_t unit = blocksize > 1024 ? 32 : blocksize;
   const std::int64_t blocks =
       draw_extent(choices, 1, std::min(dims.left() / unit, choices.one_in(4) ? kInt64Max : 5));
   const std::int64_t part = choices.between(0, unit - 1);
   const std::int64_t length = blocks * unit + choices.pick<std::int64_t>({0, 1, -1, -part, -part});
-  return dims.spend(choices.one_in(6) ? choices.between(1, 31) : std::max<std::int64_t>(length, 1));
+  return choices.one_in(6) ? choices.between(1, 31) : length;
 }
 
 void draw(Choices& choices, const Envelope& envelope, Call& call) {
@@ -52,23 +56,19 @@ void draw(Choices& choices, const Envelope& envelope, Call& call) {
   draw_attributes(choices, dims.on_chip(), call);
   const std::int64_t blocksize = draw_blocksize(choices, envelope, dtype, call);
   Shape shape(choices.pick({1, 2, 2, 2, 3, 3, 4, 5, 6, 7}));
-  std::int64_t axis = std::ssize(shape) - 1 - choices.below(shape.size());
-  if (envelope.size == Size::Large) {
-    shape = choices.pick<Shape>({{4096, 7168}, {8, 2048, 1408}, {65536, 128}});
-    axis = 1;
-  } else {
-    shape[axis] = draw_length(choices, dims, blocksize);
-    for (std::int64_t other = std::ssize(shape) - 1; other >= 0; --other) {
-      if (other != axis) shape[other] = dims.draw_or_zero(other + 1 == std::ssize(shape) ? 140 : 4);
-    }
-    if (choices.one_in(32) && !dims.on_chip()) shape[axis] = 0;
-    if (envelope.size == Size::Unrealizable && shape.size() == 1 && choices.one_in(4)) shape[0] = kInt64Max;
+  const std::int64_t axis = std::ssize(shape) - 1 - choices.below(shape.size());
+  call.set_attribute("axis", choices.one_in(2) ? axis : axis - std::ssize(shape));
+  call.set_attribute("blocksize", blocksize);
+  const bool empty = choices.one_in(32) && !dims.on_chip();
+  shape[axis] = dims.draw_by([&] { return sample_length(choices, dims, blocksize); });
+  for (std::int64_t other = std::ssize(shape) - 1; other >= 0; --other) {
+    if (other != axis) shape[other] = dims.draw_or_zero(other + 1 == std::ssize(shape) ? 140 : 4);
   }
+  if (empty) shape[axis] = 0;
+  if (envelope.size == Size::Unrealizable && shape.size() == 1 && choices.one_in(4)) shape[0] = kInt64Max;
   if (dims.on_chip() && dtype == DType::Float32) shape[axis] = std::max<std::int64_t>(shape[axis], 32);
   if (dims.on_chip() && bit_width(dst_type_of(call)) == 4)
     shape.back() = std::max<std::int64_t>(shape.back() / 2 * 2, 2);
-  call.set_attribute("axis", choices.one_in(2) ? axis - std::ssize(shape) : axis)
-      .set_attribute("blocksize", blocksize);
   set_type(call, "x", dtype, shape);
 }
 
@@ -178,23 +178,82 @@ void fill(Pattern pattern, Random& random, Call& call) {
                  }));
 }
 
-std::int64_t length_of(const Recipe& r) { return dim_of(r, "x", r.call.integer("axis")); }
+std::int64_t length_of(const Call& call) { return call.input("x").shape()[axis_of(call)]; }
+std::int64_t length_of(const Recipe& r) { return length_of(r.call); }
 std::int64_t blocks_of(const Recipe& r) { return ceil_div(length_of(r), r.call.integer("blocksize")); }
 bool on_last_axis(const Recipe& r) { return axis_of(r.call) + 1 == r.call.input("x").shape().size(); }
 bool is_short(const Recipe& r) { return !on_last_axis(r) && length_of(r) < 32; }
 
 // 'A' to 'D', as in the docs.
-char rule_of(const Recipe& r) {
-  const float range = r.call.real("dst_type_max");
-  const std::int64_t algorithm = r.call.integer("scale_alg");
+char rule_of(const Call& call) {
+  const float range = call.real("dst_type_max");
+  const std::int64_t algorithm = call.integer("scale_alg");
   return static_cast<char>('A' + algorithm +
                            (algorithm == 2 && range != 0 && range != 6 && range != 7 ? 1 : 0));
 }
 
 // With enough blocks that most boundaries of the rule have a maximum beside them.
 bool tests_boundaries(const Recipe& r, char rule, DType dtype) {
-  return rule_of(r) == rule && r.pattern > Pattern::Normal && r.call.input("x").dtype() == dtype &&
+  return rule_of(r.call) == rule && r.pattern > Pattern::Normal && r.call.input("x").dtype() == dtype &&
          r.call.input("x").size() / 64 >= std::min(r.call.integer("blocksize"), length_of(r));
+}
+
+std::vector<Quantity> quantities() {
+  using C = const Call&;
+  return {
+      {"length", [](C call) { return length_of(call); }},
+      {"rows", [](C call) { return call.input("x").size() / std::max<std::int64_t>(length_of(call), 1); }},
+      {"blocks", [](C call) { return ceil_div(length_of(call), call.integer("blocksize")); }},
+      {"tail", [](C call) { return length_of(call) % call.integer("blocksize"); }},
+      {"scale_rule", [](C call) { return std::string(1, rule_of(call)); }},
+      {"axis_kind",
+       [](C call) {
+         return axis_of(call) + 1 == call.input("x").shape().size() ? "last"
+                : axis_of(call) == 0                                ? "first"
+                                                                    : "middle";
+       }},
+  };
+}
+
+Plan plan() {
+  const auto matrix = [](const std::string& conditions) { return "x.rank=2 " + conditions; };
+  return {.ordinary = {matrix("x=bfloat16 dst_type=e4m3 rows=8 length=7168"),
+                       matrix("x=bfloat16 dst_type=e2m1 rows=8 length=7168"),
+                       matrix("x=bfloat16 dst_type=e4m3 scale_alg=1 rows=16 length=7168"),
+                       matrix("x=bfloat16 dst_type=e4m3 rows=1 length=4096"),
+                       matrix("x=bfloat16 dst_type=e2m1 round_mode=round rows=16 length=4096"),
+                       matrix("x=bfloat16 dst_type=e2m1 round_mode=floor rows=4 length=2048"),
+                       matrix("x=bfloat16 dst_type=e2m1 scale_alg=2 rows=4 length=4096"),
+                       matrix("x=bfloat16 dst_type=e5m2 rows=4 length=4096"),
+                       matrix("x=bfloat16 dst_type=e5m2 scale_alg=1 rows=4 length=2048"),
+                       matrix("x=bfloat16 dst_type=e1m2 rows=4 length=2048"),
+                       matrix("x=float16 dst_type=e4m3 rows=8 length=4096"),
+                       matrix("x=float16 dst_type=e4m3 scale_alg=1 rows=4 length=5120"),
+                       matrix("x=float16 dst_type=e2m1 rows=4 length=4096"),
+                       matrix("x=float16 dst_type=e5m2 rows=4 length=2048"),
+                       matrix("x=float32 dst_type=e4m3 rows=4 length=4096"),
+                       matrix("x=float32 dst_type=e2m1 rows=4 length=2048"),
+                       "x.rank=3 x=bfloat16 dst_type=e4m3 x[0]=2 x[1]=16 x[2]=2048",
+                       matrix("x=bfloat16 dst_type=e4m3 axis=0 x[0]=1024 x[1]=128"),
+                       "x.rank=3 x=bfloat16 dst_type=e4m3 axis=-2 x[0]=2 x[1]=512 x[2]=128",
+                       matrix("x=bfloat16 dst_type=e2m1 rows=264 length=4096"),
+                       matrix("x=bfloat16 dst_type=e4m3 rows=1056 length=4096")},
+          .choices = {{"x=bfloat16", "x=float16", "x=float32"},
+                      {"dst_type=e4m3", "dst_type=e5m2", "dst_type=e2m1", "dst_type=e1m2"},
+                      {"round_mode=rint", "round_mode=round", "round_mode=floor"},
+                      {"scale_rule=A", "scale_rule=B", "scale_rule=C", "scale_rule=D"},
+                      {"axis_kind=last", "axis_kind=first", "axis_kind=middle"},
+                      {"axis=..-1", "axis=0.."},
+                      {"x.rank=1", "x.rank=2", "x.rank=3", "x.rank=4.."},
+                      {"blocksize=32", "blocksize=64", "blocksize=96..256"},
+                      {"tail=0 blocks=%2", "tail=0 blocks=%2+1", "tail=1.."},
+                      {"rows=1 length=1..", "rows=2..64 length=1..512", "rows=513.. length=1..256",
+                       "rows=65.. length=2048.."}},
+          .large = {matrix("x=bfloat16,float16 dst_type=35..41 scale_alg=0..2 rows=4096 length=7168"),
+                    "x.rank=3 dst_type=35..41 axis=1 x[0]=8 x[1]=2048 x[2]=1408",
+                    matrix("dst_type=35..41 rows=65536 length=128")},
+          .huge = matrix("x=bfloat16 dst_type=e4m3 length=7168"),
+          .quantities = quantities()};
 }
 
 std::vector<EdgeClass> edges() {
@@ -210,11 +269,11 @@ std::vector<EdgeClass> edges() {
       {"rint", [](R r) { return r.call.text("round_mode") == "rint"; }},
       {"round", [](R r) { return r.call.text("round_mode") == "round"; }},
       {"floor", [](R r) { return r.call.text("round_mode") == "floor"; }},
-      {"scale rule A", [](R r) { return rule_of(r) == 'A'; }},
-      {"scale rule B", [](R r) { return rule_of(r) == 'B'; }},
-      {"scale rule C", [](R r) { return rule_of(r) == 'C'; }},
-      {"scale rule D", [](R r) { return rule_of(r) == 'D'; }},
-      {"rule C with range 7", [](R r) { return rule_of(r) == 'C' && r.call.real("dst_type_max") == 7; }},
+      {"scale rule A", [](R r) { return rule_of(r.call) == 'A'; }},
+      {"scale rule B", [](R r) { return rule_of(r.call) == 'B'; }},
+      {"scale rule C", [](R r) { return rule_of(r.call) == 'C'; }},
+      {"scale rule D", [](R r) { return rule_of(r.call) == 'D'; }},
+      {"rule C with range 7", [](R r) { return rule_of(r.call) == 'C' && r.call.real("dst_type_max") == 7; }},
       {"rule A at float32 boundaries", [](R r) { return tests_boundaries(r, 'A', DType::Float32); }},
       {"rule B at float32 boundaries",
        [](R r) { return tests_boundaries(r, 'B', DType::Float32) && r.call.real("max_low_bound") == 0; }},
@@ -296,7 +355,9 @@ std::vector<Breaker> breakers() {
 
 namespace recipes {
 
-Recipes dynamic_mx_quant() { return {draw, fill, edges(), breakers()}; }
+Recipes dynamic_mx_quant() {
+  return {.draw = draw, .fill = fill, .edges = edges(), .breakers = breakers(), .plan = plan()};
+}
 
 }  // namespace recipes
 

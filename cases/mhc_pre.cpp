@@ -26,22 +26,31 @@ void draw(Choices& choices, const Envelope& envelope, Call& call) {
   Dims dims(choices, envelope);
   const std::int64_t surplus = dims.draw_surplus_rows(envelope.soc == Soc::Ascend910B ? 1024 : 4096);
   const Soc soc = envelope.soc;
-  const bool production = envelope.size == Size::Large;
   const DType dtype = choices.pick({DType::BFloat16, DType::Float16});
   Form form = choices.pick({Form::Square, Form::Square, Form::NoResidual, Form::Factorial});
   if (form == Form::Factorial && soc == Soc::Ascend950) form = Form::Square;
-  std::int64_t n = soc == Soc::Any ? choices.pick({1, 2, 3, 4, 4, 5, 6, 8}) : choices.pick({4, 4, 6, 8});
-  if (soc == Soc::Ascend910B || production || (form == Form::Factorial && n > 5)) n = 4;
+  std::int64_t n = soc == Soc::Any
+                       ? choices.number(1, 32, [&] { return choices.pick({1, 2, 3, 4, 4, 5, 6, 8}); })
+                       : choices.pick({4, 4, 6, 8});
+  if (soc == Soc::Ascend910B || (form == Form::Factorial && n > 5)) n = 4;
   const std::int64_t mixes = 2 * n + residuals_of(form, n);
 
   // phi has K rows of n*D, so its size counts more than a token's.
   dims.spend(n * (dims.on_chip() ? 1 : ceil_div(mixes, 8)));
   const bool a3 = soc == Soc::Ascend910B;
-  const std::int64_t width = production ? choices.pick({2560, 4096, 7168})
-                                        : dims.draw(1, a3 ? 256 : 48, a3 ? 100000 : 16384, a3 ? 128 : 16);
-  const std::int64_t tokens = production ? choices.pick({1, 33, 1024}) : surplus + dims.draw_or_zero(9, 1024);
-  Shape shape = {tokens, n, width};
-  if (choices.one_in(2)) shape.insert(shape.begin() + choices.below(2), choices.between(1, 2));
+  const std::int64_t width = dims.draw(1, a3 ? 256 : 48, a3 ? 100000 : 16384, a3 ? 128 : 16);
+  const bool no_tokens = choices.one_in(24) && !dims.on_chip();
+  // No chip limits the tokens, but each costs K rows of phi.
+  const std::int64_t most = envelope.size == Size::Tiny           ? 9
+                            : envelope.size == Size::Unrealizable ? kInt64Max
+                            : dims.on_chip()                      ? 1024
+                                                                  : 2048;
+  const std::int64_t tokens = surplus + draw_extent(choices, 1, std::min(dims.left(), most), dims.room());
+  Shape shape = {no_tokens ? surplus : tokens, n, width};
+  const bool batched = choices.one_in(2);
+  const std::uint32_t place = choices.below(2);
+  const std::int64_t batch = draw_extent(choices, 1, 2, std::min<std::int64_t>(dims.room(), 64));
+  if (batched) shape.insert(shape.begin() + place, batch);
   set_type(call, "x", dtype, shape);
   set_type(call, "phi", DType::Float32, {mixes, n * width});
   set_type(call, "alpha", DType::Float32, {form == Form::NoResidual ? 2 : 3});
@@ -114,9 +123,41 @@ void fill(Pattern pattern, Random& random, Call& call) {
   set("bias", [&](std::int64_t) { return reach * bell(random); });
 }
 
-std::int64_t tokens_of(const Recipe& r) {
-  const std::span<const std::int64_t> shape = r.call.input("x").shape();
+std::int64_t tokens_of(const Call& call) {
+  const std::span<const std::int64_t> shape = call.input("x").shape();
   return element_count(shape.first(shape.size() - 2));
+}
+
+Plan plan() {
+  const auto four = [](const std::string& conditions) { return "streams=4 " + conditions; };
+  const auto square = [&](const std::string& conditions) { return four("form=square " + conditions); };
+  const auto form_name = [](const Call& call) {
+    return std::array{"square", "no_residual", "factorial"}[static_cast<int>(form_of(call))];
+  };
+  return {.ordinary = {square("x=bfloat16 x.rank=3 gamma=none tokens=1 x[-1]=4096"),
+                       square("x=bfloat16 x.rank=3 gamma=none tokens=32 x[-1]=7168"),
+                       square("x=bfloat16 x.rank=4 gamma=none x[0]=2 x[1]=8 x[-1]=2560"),
+                       square("x=bfloat16 x.rank=3 gamma=given tokens=16 x[-1]=5120"),
+                       square("x=bfloat16 x.rank=3 gamma=given out_flag=1 tokens=64 x[-1]=2560"),
+                       square("x=bfloat16 x.rank=4 gamma=given out_flag=1 x[0]=2 x[1]=16 x[-1]=4096"),
+                       square("x=bfloat16 x.rank=3 gamma=none op_impl_mode=1 tokens=16 x[-1]=4096"),
+                       square("x=float16 x.rank=3 gamma=none tokens=8 x[-1]=2560"),
+                       four("form=no_residual x=bfloat16 x.rank=3 gamma=none tokens=16 x[-1]=4096"),
+                       four("form=no_residual x=bfloat16 x.rank=3 gamma=given tokens=8 x[-1]=7168"),
+                       square("x=bfloat16 x.rank=3 gamma=none tokens=1056 x[-1]=2560")},
+          .choices = {{"x=bfloat16", "x=float16"},
+                      {"form=square", "form=no_residual", "form=factorial"},
+                      {"streams=4", "streams=6", "streams=8", "streams=1..3"},
+                      {"x.rank=3", "x.rank=4"},
+                      {"gamma=none", "gamma=given"},
+                      {"out_flag=0", "out_flag=1"},
+                      {"op_impl_mode=0", "op_impl_mode=1"},
+                      {"norm_eps=1e-6 hc_eps=1e-6", "norm_eps=1e-5 hc_eps=1e-3"},
+                      {"x[-1]=%128", "x[-1]=%32+16", "x[-1]=%2+1"},
+                      {"tokens=1", "tokens=2..32", "tokens=257.. x[-1]=..128", "tokens=65.. x[-1]=1024.."}},
+          .large = {four("tokens=1024,1057 x[-1]=2560,4096,7168 out_flag=0,1")},
+          .huge = square("x=bfloat16 x.rank=3 gamma=none x[-1]=7168"),
+          .quantities = {{"tokens", tokens_of}, {"streams", streams_of}, {"form", form_name}}};
 }
 
 std::vector<EdgeClass> edges() {
@@ -144,10 +185,10 @@ std::vector<EdgeClass> edges() {
       {"4 streams", [](R r) { return streams_of(r.call) == 4; }},
       {"6 streams", [](R r) { return streams_of(r.call) == 6; }},
       {"8 streams", [](R r) { return streams_of(r.call) == 8; }},
-      {"no tokens", [](R r) { return tokens_of(r) == 0; }},
-      {"one token", [](R r) { return tokens_of(r) == 1; }},
-      {"over 64 tokens", [](R r) { return tokens_of(r) > 64; }},
-      {"over 1024 tokens", [](R r) { return tokens_of(r) > 1024; }},
+      {"no tokens", [](R r) { return tokens_of(r.call) == 0; }},
+      {"one token", [](R r) { return tokens_of(r.call) == 1; }},
+      {"over 64 tokens", [](R r) { return tokens_of(r.call) > 64; }},
+      {"over 1024 tokens", [](R r) { return tokens_of(r.call) > 1024; }},
       {"long vector tail", [](R r) { return dim_of(r, "x", -1) > 1024 && dim_of(r, "x", -1) % 128 != 0; }},
       {"vector tail", [](R r) { return dim_of(r, "x", -1) > 32 && dim_of(r, "x", -1) % 32 != 0; }},
       {"width 16384 or more", [](R r) { return dim_of(r, "x", -1) >= 16384; }},
@@ -215,7 +256,15 @@ std::optional<Rival> coarser(const Call& call) {
 
 namespace recipes {
 
-Recipes mhc_pre() { return {draw, fill, edges(), breakers(), is_guessed, coarser}; }
+Recipes mhc_pre() {
+  return {.draw = draw,
+          .fill = fill,
+          .edges = edges(),
+          .breakers = breakers(),
+          .is_guessed = is_guessed,
+          .coarser = coarser,
+          .plan = plan()};
+}
 
 }  // namespace recipes
 

@@ -23,19 +23,23 @@ void set_lengths(Call& call, Lengths lengths) {
 }
 
 // About `windows` blocks' worth of tokens, in sequences around the lengths where the window count changes.
-Lengths draw_lengths(Choices& choices, const Envelope& envelope, std::int64_t block, std::int64_t stride,
-                     std::int64_t windows) {
-  const bool on_chip = envelope.soc != Soc::Any;
+Lengths draw_lengths(Choices& choices, const Envelope& envelope, const Dims& dims, std::int64_t block,
+                     std::int64_t stride) {
+  const std::int64_t windows = std::min(dims.left(), kWrap32 * 4);
   const std::int64_t most = std::min<std::int64_t>(windows + 3, envelope.size == Size::Tiny ? 6 : 64);
-  Lengths lengths(choices.one_in(32) && !on_chip ? 0 : draw_extent(choices, 1, most));
+  const bool none = choices.one_in(32) && !dims.on_chip();
+  Lengths lengths(draw_extent(choices, 1, most, std::min<std::int64_t>(dims.room(), 1024)));
+  if (none) return {};
   const std::int64_t step = std::min(stride, 3 * block);
-  for (std::int64_t& length : lengths) {
+  const auto sample = [&] {
     const std::int64_t longer =
         block + draw_extent(choices, 0, std::max(step * windows / std::ssize(lengths), 2 * step));
-    length = choices.pick<std::int64_t>({block, 0, 1, block - 1, block + 1, block + step - 1, block + step,
-                                         longer, longer, longer, longer + block});
-  }
-  if (on_chip && *std::max_element(lengths.begin(), lengths.end()) < block) lengths.push_back(block);
+    return choices.pick<std::int64_t>({block, 0, 1, block - 1, block + 1, block + step - 1, block + step,
+                                       longer, longer, longer, longer + block});
+  };
+  const std::int64_t longest = 2 * block + step * (std::min(dims.room(), kWrap32 * 4) + 2);
+  for (std::int64_t& length : lengths) length = choices.number(0, longest, sample);
+  if (dims.on_chip() && std::ranges::max(lengths) < block) lengths.back() = block;
   return lengths;
 }
 
@@ -43,21 +47,20 @@ void draw(Choices& choices, const Envelope& envelope, Call& call) {
   Dims dims(choices, envelope);
   const std::int64_t surplus = dims.draw_surplus_rows();
   const DType dtype = choices.pick({DType::Float16, DType::BFloat16});
-  const bool production = envelope.size == Size::Large;
-  const std::int64_t block = production ? 32 : dims.draw(1, dims.on_chip() ? 48 : 20, 128, 16);
-  const std::int64_t width = production ? choices.pick({128, 192}) : dims.draw_or_zero(80, 256, 16);
-  const std::int64_t heads = production ? 4 : dims.draw_or_zero(5, 128);
+  const std::int64_t block = dims.draw(1, dims.on_chip() ? 48 : 20, 128, 16);
+  const std::int64_t width = dims.draw_or_zero(80, 256, 16);
+  const std::int64_t heads = dims.draw_or_zero(5, 128);
   std::int64_t stride = 16;
   if (dims.on_chip()) {
     stride *= draw_extent(choices, 1, block / 16);
-  } else if (!production) {
-    stride = draw_extent(choices, 1, block + 4);
-    if (choices.one_in(16)) stride = choices.pick({kWrap32, kWrap32 + 1, kInt64Max});
+  } else {
+    stride = choices.number(1, kInt64Max, [&] {
+      return choices.one_in(16) ? choices.pick({kWrap32, kWrap32 + 1, kInt64Max})
+                                : draw_extent(choices, 1, block + 4);
+    });
     call.set_attribute("actSeqLenType", choices.between(0, 1));
   }
-  Lengths lengths = production
-                        ? Lengths{choices.between(8192, 32768), 31, choices.between(1, 8192)}
-                        : draw_lengths(choices, envelope, block, stride, std::min(dims.left(), kWrap32 * 4));
+  Lengths lengths = draw_lengths(choices, envelope, dims, block, stride);
   if (!lengths.empty()) lengths.front() += surplus;
   call.set_attribute("compressBlockSize", block).set_attribute("compressStride", stride);
   set_type(call, "input", dtype,
@@ -125,6 +128,57 @@ template <class Predicate>
 bool any_length(const Recipe& r, Predicate holds) {
   const Lengths lengths = lengths_of(r.call);
   return std::any_of(lengths.begin(), lengths.end(), holds);
+}
+
+std::int64_t windows_of(const Call& call) {
+  const std::int64_t block = call.integer("compressBlockSize");
+  std::int64_t windows = 0;
+  for (const std::int64_t length : lengths_of(call)) {
+    if (length >= block) windows += (length - block) / call.integer("compressStride") + 1;
+  }
+  return windows;
+}
+
+Plan plan() {
+  const auto usual = [](const std::string& conditions) {
+    return "compressBlockSize=32 compressStride=16 " + conditions;
+  };
+  const auto spacing = [](const Call& call) {
+    const auto order = call.integer("compressStride") <=> call.integer("compressBlockSize");
+    return order < 0 ? "overlapping" : order == 0 ? "adjacent" : "gaps";
+  };
+  return {
+      .ordinary = {usual("input=bfloat16 sequences=1 input[0]=256 input[1]=4 input[2]=128"),
+                   usual("input=float16 sequences=1 input[0]=256 input[1]=4 input[2]=128"),
+                   usual("input=bfloat16 sequences=3 input[0]=1024 input[1]=4 input[2]=192"),
+                   usual("input=float16 sequences=2 input[0]=512 input[1]=4 input[2]=192"),
+                   usual("input=bfloat16 sequences=4 input[0]=512 input[1]=1 input[2]=128"),
+                   usual("input=bfloat16 sequences=2 input[0]=512 input[1]=8 input[2]=64"),
+                   usual("input=float16 sequences=1 input[0]=128 input[1]=32 input[2]=128"),
+                   "compressBlockSize=16 compressStride=16 input=float16 sequences=2 input[0]=512 input[1]=4 "
+                   "input[2]=128",
+                   "compressBlockSize=32 compressStride=32 input=bfloat16 sequences=2 input[0]=512 "
+                   "input[1]=4 input[2]=128",
+                   "compressBlockSize=64 compressStride=32 input=bfloat16 sequences=2 input[0]=512 "
+                   "input[1]=2 input[2]=128",
+                   "compressBlockSize=64 compressStride=64 input=bfloat16 sequences=1 input[0]=512 "
+                   "input[1]=4 input[2]=128",
+                   usual("input=bfloat16 sequences=2 input[0]=8448 input[1]=4 input[2]=192")},
+      .choices = {{"input=float16", "input=bfloat16"},
+                  {"compressBlockSize=16", "compressBlockSize=32", "compressBlockSize=48..64",
+                   "compressBlockSize=80.."},
+                  {"spacing=overlapping", "spacing=adjacent", "spacing=gaps compressStride=..256"},
+                  {"actSeqLenType=0", "actSeqLenType=1"},
+                  {"sequences=1", "sequences=2.."},
+                  {"input[1]=1", "input[1]=2.."},
+                  {"input[2]=64..%64", "input[2]=%32+16", "input[2]=%2+1"},
+                  {"windows=1 input[2]=1..", "windows=2..32 input[2]=1..", "windows=129.. input[2]=1..64",
+                   "windows=33.. input[2]=128.."}},
+      .large = {usual("sequences=3 input[0]=8192..40960 input[1]=4 input[2]=128,192")},
+      .huge = usual("input=bfloat16 sequences=2 input[1]=4 input[2]=192"),
+      .quantities = {{"sequences", [](const Call& call) { return call.input("actSeqLenOptional").size(); }},
+                     {"windows", windows_of},
+                     {"spacing", spacing}}};
 }
 
 std::vector<EdgeClass> edges() {
@@ -201,7 +255,9 @@ std::vector<Breaker> breakers() {
 
 namespace recipes {
 
-Recipes nsa_compress() { return {draw, fill, edges(), breakers()}; }
+Recipes nsa_compress() {
+  return {.draw = draw, .fill = fill, .edges = edges(), .breakers = breakers(), .plan = plan()};
+}
 
 }  // namespace recipes
 

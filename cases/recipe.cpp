@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "npuref/cases/drawing.h"
+#include "npuref/cases/steering.h"
 #include "npuref/core/error.h"
 
 namespace npuref::cases {
@@ -106,13 +107,10 @@ Tensor hide_tensor(Choices& choices, const Tensor& tensor) {
 }  // namespace
 
 Recipe draw_recipe(const Operator& op, Choices& choices, const Envelope& envelope) {
-  Recipe recipe{Call(op)};
-  recipe.call.set_soc(envelope.soc);
-  // Data first: its choices then keep their place on the tape while the shapes shrink.
-  recipe.pattern = static_cast<Pattern>(choices.below(kPatternNames.size()));
-  recipe.data_seed = choices.below(1 << 24);
-  op.cases->draw(choices, envelope, recipe.call);
-  return recipe;
+  Drawn drawn = draw_freely(op, choices, envelope);
+  if (envelope.domain.contains(drawn.recipe)) return std::move(drawn.recipe);
+  Random random(0, to_string(drawn.tape), 0);
+  return Steering(op, envelope, random).into_domain(std::move(drawn)).recipe;
 }
 
 void fill_placeholders(Pattern pattern, Random& random, Call& call) {

@@ -8,6 +8,7 @@
 
 #include "npuref/cases/choices.h"
 #include "npuref/cases/data.h"
+#include "npuref/cases/domain.h"
 #include "npuref/infer/inference.h"
 
 namespace npuref::cases {
@@ -15,7 +16,7 @@ namespace npuref::cases {
 enum class Size {
   Tiny,          // hundreds of elements: thousands of cases a second
   Medium,        // also long reductions and each dim's limit on the chip, in up to about a million elements
-  Large,         // production shapes
+  Large,         // up to tens of millions of elements
   Unrealizable,  // dims up to 2^62, for inference alone
 };
 
@@ -23,6 +24,9 @@ enum class Size {
 struct Envelope {
   Soc soc = Soc::Any;
   Size size = Size::Tiny;
+  Domain domain;
+  // A tape may then hold dims beyond `size`, so whoever shrinks one must refuse cases that grow.
+  bool steered = false;
 };
 
 // A small description of a valid case.
@@ -50,7 +54,27 @@ struct Rival {
   Call call;
 };
 
-// How to make cases for one operator.
+// Something of a call that a Domain can name beside its operands, such as its count of rows.
+struct Quantity {
+  std::string name;
+  std::function<Attribute(const Call&)> of;
+};
+
+// The calls that a port's suite opens with. Each string is a Domain's conditions, with spaces between them.
+// Those that the chip or the port's own domain rules out are left out.
+struct Plan {
+  // What models call, small ones first. Attributes that are not named have their defaults.
+  std::vector<std::string> ordinary;
+  // Each lists the alternatives of one discrete choice, cheap ones first. Every pair of alternatives of two
+  // choices is covered. By default: the inputs' dtypes and presence, and the first input's size and
+  // alignment.
+  std::vector<std::vector<std::string>> choices;
+  std::vector<std::string> large;  // production sizes, which only --large asks for
+  std::string huge;                // what to hold fixed while an input grows past 2^31 elements
+  std::vector<Quantity> quantities;
+};
+
+// How to make cases for one operator. Only `draw` is required.
 struct Recipes {
   std::function<void(Choices&, const Envelope&, Call&)> draw;  // shapes, dtypes and attributes
   // Data, such that a correct float32 device can pass. By default, fill_placeholders().
@@ -61,8 +85,10 @@ struct Recipes {
   bool (*is_guessed)(const Call& whole, const Call& hidden, std::size_t output) = nullptr;
   // A precision that this call's bounds are too wide to rule out element by element, if there is one.
   std::optional<Rival> (*coarser)(const Call&) = nullptr;
+  Plan plan;
 };
 
+// A case that falls outside the envelope's domain is steered into it. Throws Error if no case fits.
 Recipe draw_recipe(const Operator& op, Choices& choices, const Envelope& envelope);
 
 // Gives each input that has no data yet values of the pattern, small enough that float32 sums of their

@@ -14,11 +14,15 @@ void add_edges(Edges& edges, const Recipe& recipe) {
   for (const std::string_view edge : edges_of(recipe)) edges.insert(edge);
 }
 
+std::vector<Soc> chips_of(const Operator& op) {
+  std::vector<Soc> chips = op.signature.chips;
+  chips.push_back(Soc::Any);
+  return chips;
+}
+
 TEST(Suite, First200CasesCoverEveryEdgeClassOfTheChip) {
   for (const Operator& op : operators()) {
-    std::vector<Soc> chips = op.signature.chips;
-    chips.push_back(Soc::Any);
-    for (const Soc soc : chips) {
+    for (const Soc soc : chips_of(op)) {
       Edges reachable;
       for (int number = 0; number < 3000; ++number) {
         Choices choices(Random(0, "reachable", number));
@@ -31,6 +35,73 @@ TEST(Suite, First200CasesCoverEveryEdgeClassOfTheChip) {
       Edges covered;
       for (int number = 0; number < 200; ++number) add_edges(covered, suite.next().recipe);
       EXPECT_EQ(covered, reachable) << op.name() << " on " << to_string(soc);
+    }
+  }
+}
+
+bool has_output(const Call& call) { return element_count(infer(call).front().shape) > 0; }
+
+TEST(Suite, OpensWithEveryOrdinaryCall) {
+  for (const Operator& op : operators()) {
+    Suite suite(op, op.signature.default_chip(), 3);
+    for (const std::string& conditions : op.cases->plan.ordinary) {
+      EXPECT_TRUE(Domain::parse(op, conditions + " data=normal").contains(suite.next().recipe)) << conditions;
+    }
+  }
+  const Call first = Suite(get_operator("DynamicMxQuant"), Soc::Ascend950, 1).next().recipe.call;
+  EXPECT_EQ(to_arguments(first),
+            (std::vector<std::string>{"x=bfloat16[8,7168]", "axis=-1", "round_mode=rint", "dst_type=36",
+                                      "blocksize=32", "scale_alg=0", "dst_type_max=0", "max_low_bound=0"}));
+}
+
+// The pairs that exist are found without steering too, by plain draws.
+TEST(Suite, CoversEveryPairOnOrdinaryDataWithOutputs) {
+  for (const Operator& op : operators()) {
+    const Soc soc = op.signature.default_chip();
+    const Opening opening = plan_opening(op, {.soc = soc}, 1);
+    EXPECT_LT(opening.cases.size(), 64U) << op.name();
+    std::set<std::string> covered;
+    for (const Pair& pair : opening.pairs) {
+      for (const Drawn& drawn : opening.cases) {
+        if (pair.is_in(drawn.recipe) && has_output(drawn.recipe.call)) covered.insert(pair.text());
+      }
+    }
+    EXPECT_EQ(covered.size(), opening.pairs.size()) << op.name();
+
+    std::vector<std::pair<const void*, Domain>> levels;
+    for (const auto& choice : op.cases->plan.choices) {
+      for (const std::string& text : choice) levels.emplace_back(&choice, Domain::parse(op, text));
+    }
+    std::set<std::pair<std::size_t, std::size_t>> drawn_pairs;
+    for (int number = 0; number < 2000; ++number) {
+      Choices choices(Random(0, "pairs", number));
+      const Recipe recipe = draw_recipe(op, choices, {soc, number % 2 == 0 ? Size::Tiny : Size::Large});
+      std::vector<std::size_t> in;
+      for (std::size_t level = 0; level < levels.size(); ++level) {
+        if (!levels[level].second.contains(recipe)) continue;
+        for (const std::size_t other : in) {
+          if (levels[other].first != levels[level].first) drawn_pairs.emplace(other, level);
+        }
+        in.push_back(level);
+      }
+    }
+    for (const auto& [a, b] : drawn_pairs) {
+      const std::string pair = Pair{levels[a].second, levels[b].second}.text();
+      EXPECT_TRUE(covered.contains(pair)) << op.name() << ": " << pair;
+    }
+  }
+}
+
+TEST(Suite, LargeAndHugeCasesStayWithinTheChip) {
+  for (const Operator& op : operators()) {
+    for (const Soc soc : chips_of(op)) {
+      Random random(1);
+      const Call large = large_case(op, {.soc = soc}, random).value().recipe.call;
+      const Call huge = huge_case(op, {.soc = soc}, random).value().recipe.call;
+      EXPECT_GT(input_elements(large), 500000) << op.name();
+      EXPECT_GT(input_elements(huge), 1LL << 31) << op.name();
+      EXPECT_LT(input_elements(huge), 5LL << 29) << op.name();
+      for (const Call& call : {large, huge}) EXPECT_EQ(device_limits(call, soc), std::vector<std::string>{});
     }
   }
 }

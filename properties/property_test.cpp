@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "npuref/cases/tapes.h"
+#include "npuref/cases/generators.h"
 #include "npuref/core/error.h"
 #include "npuref/properties/check.h"
 #include "npuref/runtime/operators.h"
