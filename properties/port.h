@@ -11,6 +11,7 @@
 #include "npuref/core/error.h"
 #include "npuref/core/operator.h"
 #include "npuref/judge/compare.h"
+#include "npuref/properties/ports/invocation.h"
 
 // Property-tests a port of an operator, as from your own GoogleTest:
 //
@@ -21,8 +22,8 @@
 namespace npuref::properties {
 
 // Gives the produced outputs under their names, in host memory that stays valid for as long as the tensors
-// do. It is called from the caller's thread, on its own copy of the inputs. Whatever it throws is a finding,
-// but for the two exceptions below.
+// do. It is called from the caller's thread, on its own copy of the inputs. Any std::exception that it throws
+// is a finding, but for the two below; whatever else it throws passes through check_port().
 using Port = std::function<NamedTensors(const Call&)>;
 
 // The port does not implement this case, which is then counted apart.
@@ -53,9 +54,12 @@ struct PortOptions {
   std::filesystem::path only_case;   // a case file to try instead of any other
   std::vector<std::string> command;  // words that run this check again, for findings to quote
   verify::Progress progress;
+  bool strict = false;  // warnings, such as that for a skipped case, are errors
 };
 
 // Runs cases until one fails, then shrinks that one and explains it. Throws Error for an unknown operator.
+verify::Result check_port(const Operator& op, const Callee& port, const PortOptions& options = {});
+verify::Result check_port(std::string_view op, const Callee& port, const PortOptions& options = {});
 verify::Result check_port(const Operator& op, const Port& port, const PortOptions& options = {});
 verify::Result check_port(std::string_view op, const Port& port, const PortOptions& options = {});
 

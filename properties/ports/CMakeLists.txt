@@ -1,4 +1,4 @@
-target_sources(npuref_properties PRIVATE check.cpp command.cpp)
+target_sources(npuref_properties PRIVATE check.cpp command.cpp staging.cpp)
 
 npuref_test(ports check_test.cpp command_test.cpp LINK npuref::properties)
 if(NPUREF_BUILD_TESTS)

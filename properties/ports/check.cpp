@@ -12,6 +12,7 @@
 #include "npuref/io/case_file.h"
 #include "npuref/io/output_file.h"
 #include "npuref/io/text.h"
+#include "npuref/properties/ports/staging.h"
 #include "npuref/runtime/operators.h"
 #include "npuref/runtime/run.h"
 
@@ -26,13 +27,6 @@ using verify::Severity;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
-Call with_own_inputs(Call call) {
-  for (std::size_t position = 0; position < call.signature().inputs.size(); ++position) {
-    for (Tensor& tensor : call.list(position)) tensor = tensor.clone();
-  }
-  return call;
 }
 
 // What shrinking must preserve, so that a wrong value does not turn into some other crash. Empty for a pass.
@@ -50,7 +44,7 @@ std::string identity(const cases::Recipe& recipe) {
 
 class PortCheck {
  public:
-  PortCheck(const Operator& op, const Port& port, const PortOptions& options)
+  PortCheck(const Operator& op, const Callee& port, const PortOptions& options)
       : op_(op), port_(port), options_(options), soc_(options.soc.value_or(op.signature.default_chip())) {}
 
   Result run() && {
@@ -67,6 +61,7 @@ class PortCheck {
       result_.error += error.what();
     }
     add_warnings();
+    if (options_.strict) result_.make_strict();
     result_.seconds = seconds_since(start);
     return std::move(result_);
   }
@@ -74,11 +69,11 @@ class PortCheck {
  private:
   // The port's result on one case; with no case counted if it skips it.
   Result attempt(const Call& call) const {
-    const Call copy = with_own_inputs(call);
+    port::Staged staged(call, port::Manner::Plain);
     NamedTensors outputs;
     Result stopped{.cases = 1};
     try {
-      outputs = port_(copy);
+      outputs = port_.run(staged.invocation());
     } catch (const PortUnavailable&) {
       throw;
     } catch (const Unsupported& skip) {
@@ -221,7 +216,7 @@ class PortCheck {
   }
 
   const Operator& op_;
-  const Port& port_;
+  const Callee& port_;
   const PortOptions& options_;
   Soc soc_;
   Result result_;
@@ -231,8 +226,16 @@ class PortCheck {
 
 }  // namespace
 
-Result check_port(const Operator& op, const Port& port, const PortOptions& options) {
+Result check_port(const Operator& op, const Callee& port, const PortOptions& options) {
   return PortCheck(op, port, options).run();
+}
+
+Result check_port(std::string_view op, const Callee& port, const PortOptions& options) {
+  return check_port(get_operator(op), port, options);
+}
+
+Result check_port(const Operator& op, const Port& port, const PortOptions& options) {
+  return check_port(op, Callee{[&](Invocation& invocation) { return port(invocation.call); }}, options);
 }
 
 Result check_port(std::string_view op, const Port& port, const PortOptions& options) {
