@@ -2,12 +2,19 @@
 
 #include <span>
 
+#include "npuref/core/error.h"
 #include "npuref/core/float_format.h"
 #include "npuref/core/operator.h"
 
 // The operators as their formulas read. Each takes a valid call, finds its own output sizes from the work it
 // does, and streams true values to a sink, so that a large output can be judged without being stored.
 namespace npuref::reference {
+
+// The reference has no answer for this call, as when a user's golden raises. The case goes unjudged.
+class NoVerdict : public Error {
+ public:
+  using Error::Error;
+};
 
 class Sink {
  public:
@@ -26,6 +33,9 @@ class Sink {
 
   // If false, bounds are not worked out.
   virtual bool wants_bounds() const = 0;
+
+  // Says that the bounds are estimated and not derived, which reports then repeat.
+  virtual void bounds_are_estimated() {}
 };
 
 // Runs the call's reference and stores its rounded values: the produced outputs, in signature order.
