@@ -45,7 +45,9 @@ std::optional<double> parse_number(std::string_view text) {
 
 std::optional<double> as_number(const Attribute& value) {
   if (const auto* integer = std::get_if<std::int64_t>(&value)) return static_cast<double>(*integer);
-  if (const auto* real = std::get_if<float>(&value)) return *real;
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? 1 : 0;
+  // Reals are compared as the device has them.
+  if (const auto* real = std::get_if<double>(&value)) return static_cast<float>(*real);
   return std::nullopt;
 }
 
