@@ -1,7 +1,6 @@
 npuref_library(fuzz
   c_api.cpp
   inference.cpp
-  operators.cpp
   parsers.cpp
   schedule_context.cpp
   targets.cpp
@@ -25,6 +24,8 @@ if(NOT engine)
   set(engine -fsanitize=fuzzer)
 endif()
 file(GLOB names RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/corpus" corpus/*)
+list(APPEND names ${NPUREF_OPERATORS})
+list(REMOVE_DUPLICATES names)
 foreach(name IN LISTS names)
   add_executable(fuzz_${name} entry.cpp)
   target_compile_definitions(fuzz_${name} PRIVATE NPUREF_FUZZ_TARGET="${name}")

@@ -12,15 +12,18 @@ namespace {
 class Corpus : public testing::TestWithParam<Target> {};
 
 TEST_P(Corpus, ReplaysWithoutAFinding) {
-  int files = 0;
-  for (const auto& entry : std::filesystem::directory_iterator(NPUREF_CORPUS "/" + GetParam().name)) {
+  std::vector<Seed> inputs = GetParam().seeds();
+  ASSERT_FALSE(inputs.empty());
+  std::error_code none_committed;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(NPUREF_CORPUS "/" + GetParam().name, none_committed)) {
     std::ifstream file(entry.path(), std::ios::binary);
-    const Seed input(std::istreambuf_iterator<char>(file), {});
-    EXPECT_NO_THROW(GetParam().run(input)) << entry.path() << ": " << GetParam().describe(input);
-    EXPECT_FALSE(GetParam().describe(input).empty());
-    ++files;
+    inputs.emplace_back(std::istreambuf_iterator<char>(file), std::istreambuf_iterator<char>());
   }
-  EXPECT_GE(files, std::ssize(GetParam().seeds()));
+  for (const Seed& input : inputs) {
+    EXPECT_NO_THROW(GetParam().run(input)) << GetParam().describe(input);
+    EXPECT_FALSE(GetParam().describe(input).empty());
+  }
   EXPECT_NO_THROW(GetParam().run({}));
 }
 

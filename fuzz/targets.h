@@ -11,20 +11,19 @@ namespace npuref::fuzz {
 using Input = std::span<const std::uint8_t>;
 using Seed = std::vector<std::uint8_t>;
 
-// One fuzz target. Its name is also that of its folder in corpus/, from which CMake makes the program.
+// One fuzz target. CMake makes a program for each operator, and for each folder in corpus/.
 struct Target {
   std::string name;
   // Returns if the input is handled or cleanly refused. Any exception that escapes is a finding.
   std::function<void(Input)> run;
   // What the input stands for, for people. It must not do what `run` may crash in.
   std::function<std::string(Input)> describe;
-  // The committed corpus; make_corpus writes it.
+  // What make_corpus writes.
   std::function<std::vector<Seed>()> seeds;
 };
 
 std::vector<Target> all_targets();
 
-std::vector<Target> operator_targets();
 std::vector<Target> parser_targets();
 Target c_api_target();
 Target inference_target();
