@@ -10,8 +10,10 @@
 
 #include "npuref/bench/catalogue.h"
 #include "npuref/bench/limits.h"
+#include "npuref/cases/recipe.h"
 #include "npuref/core/parallel.h"
 #include "npuref/kernels/targets.h"
+#include "npuref/runtime/operators.h"
 #include "npuref/runtime/run.h"
 
 namespace npuref::bench {
@@ -143,6 +145,11 @@ void add_operators(std::uint64_t seed) {
       add("decode", workload, fmt::format("{}_one_thread", tokens), {.threads = 1});
       if (tokens == 8) add("reference", workload, "decode", {.backend = Backend::Reference});
     }
+  }
+  for (const Operator& op : operators()) {
+    const cases::Plan& plan = op.cases->plan;
+    if (!plan.ordinary.empty()) add("plan", Planned{op.name(), plan.ordinary.front()}, "ordinary");
+    if (!plan.large.empty()) add("plan", Planned{op.name(), plan.large.front()}, "large");
   }
   for (const auto& [name, workload] : variant_workloads()) add("variant", workload, name);
   for (std::uint64_t draw = seed; draw < seed + kRandomDraws; ++draw) {

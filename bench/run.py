@@ -15,8 +15,6 @@ import command_line
 import report
 from report import Results
 
-OPERATORS = ["NsaCompress", "AttentionWorkerCombine", "DynamicMxQuant", "AttentionUpdate", "MhcPre"]
-
 # glibc then keeps freed memory and asks for huge pages, so that the peers pay for no page faults either.
 NO_PAGE_FAULTS = f"glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={1 << 40}:glibc.malloc.hugetlb=1"
 
@@ -25,6 +23,10 @@ def output_of(command: list[str], **environment: str) -> str:
     return subprocess.run(
         command, env=os.environ | environment, stdout=subprocess.PIPE, text=True, check=True
     ).stdout
+
+
+def operators_of(build: Path) -> list[str]:
+    return [line.split()[0] for line in output_of([str(build / "npuref"), "ops"]).splitlines()]
 
 
 def in_cpp(build: Path, only: re.Pattern[str], seed: int) -> Results:
@@ -43,9 +45,10 @@ def in_cpp(build: Path, only: re.Pattern[str], seed: int) -> Results:
 
 
 def in_python(build: Path, only: re.Pattern[str]) -> Results:
-    fair = [f"python/{operator}/{case}" for operator in OPERATORS for case in ("large", "1", "32")]
-    fair += [f"numpy/{operator}/large" for operator in OPERATORS]
-    default = [f"python/{operator}/large_default" for operator in OPERATORS]
+    operators = operators_of(build)
+    fair = [f"python/{operator}/{case}" for operator in operators for case in ("large", "1", "32")]
+    fair += [f"numpy/{operator}/large" for operator in operators]
+    default = [f"python/{operator}/large_default" for operator in operators]
     results: Results = {}
     for names, tunables in ((fair, NO_PAGE_FAULTS), (default, "")):
         if wanted := list(filter(only.search, names)):
@@ -81,7 +84,7 @@ def main() -> None:
     results = (json.loads(store.read_text()) if store.exists() else {}) | measured
     store.write_text(json.dumps(results, indent=1))
     print(report.tables(results))
-    report.plot(results, OPERATORS, arguments.plot or build / "performance.png")
+    report.plot(results, operators_of(build), arguments.plot or build / "performance.png")
 
 
 if __name__ == "__main__":

@@ -103,4 +103,5 @@ def measure(name: str) -> Row:
 
 if __name__ == "__main__":
     with torch.inference_mode():
-        print(json.dumps({name: measure(name) for name in sys.argv[1:]}))
+        with_peers = [name for name in sys.argv[1:] if name.split("/")[1] in PROBLEMS]
+        print(json.dumps({name: measure(name) for name in with_peers}))

@@ -7,7 +7,9 @@
 #include <cstring>
 #include <random>
 
+#include "npuref/cases/opening.h"
 #include "npuref/core/convert.h"
+#include "npuref/core/error.h"
 #include "npuref/core/parallel.h"
 #include "npuref/infer/schedule_context.h"
 #include "npuref/infer/token_types.h"
@@ -99,6 +101,15 @@ void fill(Call& call, const Mhc& w, Data& data) {
   }
 }
 
+void fill(Call& call, const Planned& w, Data& /*data*/) {
+  cases::Random random(0);
+  const std::optional<cases::Drawn> drawn = cases::planned_case(call.op(), {}, w.conditions, random);
+  if (!drawn) throw Error(fmt::format("{}: no valid case meets {}", w.op, w.conditions));
+  call = cases::expand(drawn->recipe);
+}
+
+std::string words(const Planned& w) { return w.conditions; }
+
 std::string words(const Compress& w) {
   return fmt::format("{} x {}, window {} by {}", w.sequences,
                      type_string(w.dtype, {w.length, w.heads, w.width}), w.block, w.stride);
@@ -123,6 +134,7 @@ std::string words(const Mhc& w) {
 }  // namespace
 
 std::string_view operator_name(const Workload& workload) {
+  if (const auto* planned = std::get_if<Planned>(&workload)) return planned->op;
   constexpr std::array kNames = {"NsaCompress", "AttentionWorkerCombine", "DynamicMxQuant", "AttentionUpdate",
                                  "MhcPre"};
   return kNames[workload.index()];

@@ -54,7 +54,13 @@ struct Mhc {
   bool hf32 = false;
 };
 
-using Workload = std::variant<Compress, Combine, Quant, Update, Mhc>;
+// Any operator, by the conditions of a cases::Domain. Its own recipe makes the data, which takes longer.
+struct Planned {
+  std::string op;
+  std::string conditions;
+};
+
+using Workload = std::variant<Compress, Combine, Quant, Update, Mhc, Planned>;
 
 // The same inputs every time. Along its flat index each input repeats with a prime period.
 Call make_call(const Workload& workload);

@@ -171,11 +171,16 @@ Opening plan_opening(const Operator& op, const Envelope& envelope, std::uint64_t
   return opening;
 }
 
-std::optional<Drawn> large_case(const Operator& op, const Envelope& envelope, Random& random) {
+std::optional<Drawn> planned_case(const Operator& op, const Envelope& envelope, const std::string& conditions,
+                                  Random& random) {
   Steering steering(op, envelope, random);
+  return model_call(op, envelope, steering, conditions);
+}
+
+std::optional<Drawn> large_case(const Operator& op, const Envelope& envelope, Random& random) {
   const std::vector<std::string>& large = op.cases->plan.large;
-  return model_call(op, envelope, steering,
-                    large.empty() ? "size=4000000..16000000" : large[random.below(large.size())]);
+  return planned_case(op, envelope,
+                      large.empty() ? "size=4000000..16000000" : large[random.below(large.size())], random);
 }
 
 std::optional<Drawn> huge_case(const Operator& op, const Envelope& envelope, Random& random) {

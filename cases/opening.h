@@ -25,6 +25,10 @@ struct Opening {
 
 Opening plan_opening(const Operator& op, const Envelope& envelope, std::uint64_t seed);
 
+// A call like a model's: it meets the conditions, and has default attributes and ordinary data otherwise.
+std::optional<Drawn> planned_case(const Operator& op, const Envelope& envelope, const std::string& conditions,
+                                  Random& random);
+
 // A production size; and a case with an input of more than 2^31 elements. Nothing if there is none.
 std::optional<Drawn> large_case(const Operator& op, const Envelope& envelope, Random& random);
 std::optional<Drawn> huge_case(const Operator& op, const Envelope& envelope, Random& random);
