@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::int64_t kPickedCases = 256;
 constexpr int kCandidates = 32;
+constexpr double kLargeElements = 1 << 19;
 
 }  // namespace
 
@@ -54,6 +55,8 @@ Drawn Suite::pick_for_edges(Random& random) {
       const bool single = pair % (edges_.size() + 1) == 0;
       score += (single ? 100 : 1) / ((1 + hits) * (1 + hits));
     }
+    // Of two candidates that add as much, the smaller keeps the suite quick to run and to carry.
+    score /= 1 + static_cast<double>(input_elements(drawn.recipe.call)) / kLargeElements;
     if (score <= best_score) continue;
     best_score = score;
     best = std::move(drawn);

@@ -61,8 +61,8 @@ Command check_command(Program& program) {
           selection_options(common.selection, "2000") +
               Options{{"--replay CASE", &common.replay, "Run only the case that a finding names"},
                       Option("--strict", &common.strict, "Count warnings as errors").needs({"--infer"})} +
-              report_options(common.files) + port_options(arguments->port) +
-              shape_function_options(arguments->infer),
+              domain_options(common.selection, {"--port"}) + report_options(common.files) +
+              port_options(arguments->port) + shape_function_options(arguments->infer),
           R"(Examples:
   npuref check                                  our own inference, reference and kernels
   npuref check --infer foo_infershape.cpp       your shape function

@@ -17,23 +17,30 @@ int gen(const Program& program, const GenArguments& arguments) {
   const std::vector<const Operator*> selected = selected_operators(program, selection);
   const cases::Shard shard = selected_shard(selection);
   const std::int64_t cases = selection.cases.value_or(200);
+  // A bad --only is refused before anything is written.
+  std::vector<cases::Suite> suites;
+  suites.reserve(selected.size());
+  for (const Operator* op : selected) {
+    suites.emplace_back(*op, selected_chip(selection, *op), selection.seed, arguments.large,
+                        cases::Domain(*op, selection.only));
+  }
   CaseWriter writer(arguments);
 
-  for (const Operator* op : selected) {
-    const Soc soc = selected_chip(selection, *op);
-    cases::Suite suite(*op, soc, selection.seed, arguments.large);
+  for (std::size_t i = 0; i < selected.size(); ++i) {
+    const Operator& op = *selected[i];
     std::int64_t written = 0;
-    for (std::int64_t number = 0; number < cases; ++number) {
-      const cases::SuiteCase next = suite.next();
-      if (!shard.contains(number)) continue;
-      show_progress(op->name(), number, cases);
-      writer.write(next.name, cases::expand(next.recipe),
+    for (std::int64_t number = 0; number < cases + (selection.huge ? 1 : 0); ++number) {
+      const std::optional<cases::SuiteCase> next = number < cases ? suites[i].next() : suites[i].next_huge();
+      if (!next) print(fmt::format("{}: the chip and --only allow no case of 2^31 elements\n", op.name()));
+      if (!next || !shard.contains(number)) continue;
+      show_progress(op.name(), number, cases);
+      writer.write(next->name, cases::expand(next->recipe),
                    {{"seed", std::to_string(selection.seed)},
-                    {"edges", fmt::to_string(fmt::join(cases::edges_of(next.recipe), "; "))}});
+                    {"edges", fmt::to_string(fmt::join(cases::edges_of(next->recipe), "; "))}});
       ++written;
     }
-    print(fmt::format("{}: {} cases for {}, seed {}, in {}\n", op->name(), written, to_string(soc),
-                      selection.seed, arguments.directory));
+    print(fmt::format("{}: {} cases for {}, seed {}, in {}\n", op.name(), written,
+                      to_string(selected_chip(selection, op)), selection.seed, arguments.directory));
   }
   writer.finish();
   return 0;
@@ -45,11 +52,11 @@ Command gen_command(Program& program) {
   const auto arguments = std::make_shared<GenArguments>();
   return {
       "gen", "Write case files with their expected outputs",
-      selection_options(arguments->selection, "200") +
+      selection_options(arguments->selection, "200") + domain_options(arguments->selection) +
           Options{Option("-o,--output DIR", &arguments->directory, "The directory to write").required(),
                   {"--large", &arguments->large, "Give every twentieth case a production size"},
                   Option("--csv FILE", &arguments->csv, "Take the cases from the rows of a TTK case file")
-                      .excludes({"--large"}),
+                      .excludes({"--large", "--only", "--huge"}),
                   {"--ttk", &arguments->ttk, "Also write a CSV and the replay directories that TTK reads"}},
       "Examples:\n  npuref gen MhcPre -o cases\n  npuref gen --csv my_cases.csv -o cases --ttk",
       [&program, arguments] { return gen(program, *arguments); }};

@@ -35,6 +35,16 @@ Options selection_options(Selection& selection, const std::string& default_cases
           threads_option()};
 }
 
+Options domain_options(Selection& selection, const std::vector<std::string>& needed) {
+  return {
+      Option("--only NAME=V,V", &selection.only,
+             "Keep to these dtypes, attribute values, dims or data, such as x=bfloat16, dst_type=35,36, "
+             "x[-1]=%32 or data=normal; may be repeated")
+          .needs(needed),
+      Option("--huge", &selection.huge, "Add a case of more than 2^31 elements (needs up to 20 GB of memory)")
+          .needs(needed)};
+}
+
 std::vector<const Operator*> selected_operators(const Program& program, const Selection& selection) {
   const Soc soc = selection.soc.empty() ? Soc::Any : parse_soc(selection.soc);
   std::vector<const Operator*> selected;

@@ -25,8 +25,13 @@ struct Selection {
   std::uint64_t seed = 1;
   std::string shard;
   std::string soc;
+  std::vector<std::string> only;  // the conditions of a cases::Domain
+  bool huge = false;
 };
 Options selection_options(Selection& selection, const std::string& default_cases);
+
+// --only and --huge, which mean nothing without one of `needed`, if there are any.
+Options domain_options(Selection& selection, const std::vector<std::string>& needed = {});
 
 // Those named; or all that the named chip has. Throws Error if it lacks a named one.
 std::vector<const Operator*> selected_operators(const Program& program, const Selection& selection);
