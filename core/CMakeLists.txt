@@ -1,5 +1,6 @@
 npuref_library(core
-  call.cpp convert.cpp dtype.cpp memory.cpp parallel.cpp shape.cpp signature.cpp soc.cpp strided.cpp tensor.cpp
+  call.cpp convert.cpp dtype.cpp interruption.cpp memory.cpp output_memory.cpp parallel.cpp shape.cpp
+  signature.cpp soc.cpp strided.cpp tensor.cpp
   PRIVATE fmt::fmt OpenMP::OpenMP_CXX)
 target_compile_options(npuref_core PRIVATE -ftree-vectorize)
 

@@ -10,6 +10,7 @@
 
 #include "npuref/core/error.h"
 #include "npuref/core/float_environment.h"
+#include "npuref/core/interruption.h"
 #include "npuref/core/shape.h"
 
 namespace npuref {
@@ -44,6 +45,7 @@ void parallel_for(std::int64_t count, std::int64_t grain,
   grain = std::max<std::int64_t>(grain, 1);
   const std::int64_t ranges = ceil_div(count, grain);
   const auto run = [&](std::int64_t range) {
+    Interruptible::poll();
     const StandardFloats standard_floats;
     body(range * grain, range * grain + std::min(grain, count - range * grain));
   };

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "npuref/core/error.h"
 #include "npuref/core/parallel.h"
 
 namespace npuref {
@@ -91,12 +90,6 @@ Tensor gather(DType dtype, const Shape& shape, const void* data, Strides strides
     std::memcpy(to + dense, from + strided, bytes);
   });
   return tensor;
-}
-
-void check_writable(const Shape& shape, Strides strides) {
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] > 1 && strides[axis] == 0) throw Error("an output's memory must not have a stride of 0");
-  }
 }
 
 void scatter(const Tensor& tensor, void* data, Strides strides) {

@@ -11,9 +11,6 @@ bool is_dense(DType dtype, const Shape& shape, const void* data, std::span<const
 // A dense copy.
 Tensor gather(DType dtype, const Shape& shape, const void* data, std::span<const std::int64_t> strides);
 
-// Throws Error if the array repeats elements, as a broadcast one does.
-void check_writable(const Shape& shape, std::span<const std::int64_t> strides);
-
 // Copies a tensor into an array of its type.
 void scatter(const Tensor& tensor, void* data, std::span<const std::int64_t> strides);
 

@@ -31,10 +31,9 @@ if(SKBUILD)
 endif()
 
 if(NPUREF_BUILD_TESTS)
-  set(pytest "${Python_EXECUTABLE}" -m pytest -q "${CMAKE_CURRENT_SOURCE_DIR}/tests")
-  add_test(NAME python COMMAND ${pytest} "${PROJECT_SOURCE_DIR}/examples/python")
-  add_test(NAME python_torch COMMAND ${pytest} --full -k test_torch.py)
-  set_tests_properties(python python_torch PROPERTIES
+  # Those that need torch run wherever it is installed.
+  add_test(NAME python COMMAND "${Python_EXECUTABLE}" -m pytest -q "${CMAKE_CURRENT_SOURCE_DIR}/tests"
+                               "${PROJECT_SOURCE_DIR}/examples/python")
+  set_tests_properties(python PROPERTIES
     ENVIRONMENT "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR};OMP_WAIT_POLICY=passive")
-  set_tests_properties(python_torch PROPERTIES LABELS slow)
 endif()

@@ -143,9 +143,12 @@ bool Array::describe_torch() {
   return !nb::cast<bool>(object_.attr(names().is_neg)());
 }
 
-Array Array::from(nb::handle value, std::string_view preferred) {
+Array Array::from(nb::handle value, std::span<const DType> allowed) {
   Array array;
-  if (!array.describe(value) && !array.describe(call_helper("to_host", value, preferred))) {
+  if (array.describe(value)) return array;
+  nb::list names;
+  for (const DType dtype : allowed) names.append(to_string(dtype));
+  if (!array.describe(call_helper("to_host", value, names))) {
     throw Error("it cannot be brought to host memory");
   }
   return array;
@@ -156,7 +159,6 @@ Array Array::output(nb::handle value) {
   if (!array.describe(value))
     throw Error("it must be a NumPy array in native byte order, or a torch tensor on the CPU");
   if (!array.writable_) throw Error("it is read-only");
-  if (!array.dense_) check_writable(array.shape_, array.strides_);
   if (array.framework_ == Framework::Torch) call_helper("mark_written", value);
   return array;
 }
@@ -214,6 +216,11 @@ Tensor Array::read() const {
 
 Tensor Array::target() const {
   return dense_ && !unpacked() ? read() : Tensor::allocate(dtype_, logical_shape());
+}
+
+OutputMemory Array::memory(std::string_view name) const {
+  if (dense_) return {name, data_, byte_size(stored_dtype(), shape_)};
+  return {name, data_, bit_width(stored_dtype()) / 8, shape_, strides_};
 }
 
 void Array::write(const Tensor& target) const {

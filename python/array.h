@@ -2,6 +2,8 @@
 
 #include <nanobind/nanobind.h>
 
+#include "npuref/core/error.h"
+#include "npuref/core/output_memory.h"
 #include "npuref/core/tensor.h"
 
 namespace npuref::python {
@@ -13,8 +15,8 @@ enum class Framework { NumPy, Torch };
 // A NumPy array or a torch tensor in host memory. All methods need the GIL.
 class Array {
  public:
-  // Anything else, such as a list or a device's tensor, is converted; bare numbers become `preferred`.
-  static Array from(nb::handle value, std::string_view preferred = "");
+  // Anything else, such as a list or a device's tensor, is converted; bare numbers take an `allowed` type.
+  static Array from(nb::handle value, std::span<const DType> allowed = {});
   // The caller's own array, to be written. Throws Error if that would need a copy.
   static Array output(nb::handle value);
   // FP4 is unpacked in NumPy and paired in torch. What the framework cannot say is flat packed uint8.
@@ -31,6 +33,7 @@ class Array {
   // A view, or memory to compute in before write() puts the result in place.
   Tensor target() const;
   void write(const Tensor& target) const;
+  OutputMemory memory(std::string_view name) const;
 
  private:
   // False if the value needs converting first.
@@ -53,10 +56,16 @@ class Array {
   bool writable_ = true;
 };
 
-// Calls a function of npuref._arrays, which holds the rare and slow conversions.
+// Calls a function of npuref._arrays, which holds the rare and slow conversions. Its ValueError becomes an
+// Error, so that the caller can add the operand's name.
 template <class... Args>
 nb::object call_helper(const char* name, Args&&... args) {
-  return nb::module_::import_("npuref._arrays").attr(name)(std::forward<Args>(args)...);
+  try {
+    return nb::module_::import_("npuref._arrays").attr(name)(std::forward<Args>(args)...);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_ValueError)) throw;
+    throw Error(nb::str(error.value()).c_str());
+  }
 }
 
 nb::tuple to_tuple(const Shape& shape);

@@ -1,6 +1,7 @@
 #include "npuref/python/bound_call.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -10,6 +11,7 @@
 
 #include "npuref/core/error.h"
 #include "npuref/io/arguments.h"
+#include "npuref/python/gil.h"
 #include "npuref/runtime/operators.h"
 
 namespace npuref::python {
@@ -101,7 +103,7 @@ void BoundCall::add_input(std::size_t position, nb::handle value) {
       given.push_back(io::parse_tensor_value(spec.name, nb::cast<std::string_view>(value)));
       return;
     }
-    const Array array = Array::from(value, to_string(spec.dtypes[0]));
+    const Array array = Array::from(value, spec.dtypes);
     arrays_.push_back(array.object());
     if (array.framework() == Framework::Torch) framework_ = Framework::Torch;
     if (!device_) device_ = array.device();
@@ -112,23 +114,33 @@ void BoundCall::add_input(std::size_t position, nb::handle value) {
   }
 }
 
+void BoundCall::require_soc(Soc soc) {
+  call_.set_soc(soc);
+  if (soc == Soc::Any) return;
+  infer(call_);  // limits are stated for valid calls
+  const std::vector<std::string> broken = device_limits(call_, soc);
+  if (broken.empty()) return;
+  throw Error(fmt::format("{}: the call is beyond the chip; {}", op_->name(), fmt::join(broken, "; ")));
+}
+
 nb::list BoundCall::run(nb::handle out, Backend backend) const {
   const OutputTypes types = validate_for_run(call_);
   std::vector<std::optional<Array>> arrays = given_outputs(call_.signature(), out);
   std::vector<Tensor> targets(types.size());
+  std::vector<OutputMemory> given;
   std::uint64_t fresh = 0;
   for (std::size_t i = 0; i < types.size(); ++i) {
     if (!types[i].produced) continue;
-    if (!arrays[i]) {
+    if (arrays[i]) {
+      given.push_back(arrays[i]->memory(call_.signature().outputs[i].name));
+    } else {
       arrays[i] = Array::allocate(framework_, types[i].dtype, types[i].shape);
       fresh |= 1U << i;
     }
     targets[i] = arrays[i]->target();
   }
-  {
-    const nb::gil_scoped_release unlocked;
-    run_into(call_, targets, backend);
-  }
+  check_disjoint(op_->name(), given);
+  without_gil([&] { run_into(call_, targets, backend); });
   nb::list results;
   for (std::size_t i = 0; i < types.size(); ++i) {
     if (!types[i].produced) {

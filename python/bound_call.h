@@ -28,6 +28,9 @@ class BoundCall {
   const Call& call() const { return call_; }
   Call& call() { return call_; }
 
+  // Follows that chip, and throws Error if the call is beyond its limits.
+  void require_soc(Soc soc);
+
   // One array, or None, for each output: those of `out`, else new ones like the inputs.
   nb::list run(nb::handle out, Backend backend) const;
 

@@ -9,6 +9,7 @@
 #include "npuref/io/tensor_file.h"
 #include "npuref/io/text.h"
 #include "npuref/judge/compare.h"
+#include "npuref/python/gil.h"
 #include "npuref/reference/reference.h"
 #include "npuref/report/render.h"
 #include "npuref/runtime/operators.h"
@@ -28,10 +29,11 @@ Outputs to_outputs(const Call& call, const nb::dict& values) {
   for (const auto& item : values) {
     const auto name = nb::cast<std::string>(item.first);
     const nb::handle value = item.second;
-    const OutputType type = infer(call)[output_position(call.signature(), name)];
-    if (!type.produced) continue;
+    const std::size_t position = output_position(call.signature(), name);
+    if (call.op().rules && !infer(call)[position].produced) continue;
     const Tensor tensor = io::at_place(name, [&] {
       if (nb::isinstance<nb::str>(value)) {
+        const OutputType type = without_gil([&] { return output_types(call)[position]; });
         return io::read_output_file(nb::cast<std::string>(value), name,
                                     Tensor::placeholder(type.dtype, type.shape));
       }
@@ -58,12 +60,11 @@ nb::tuple compare(const BoundCall& bound, const std::string& name, nb::handle go
                                                         : to_outputs(bound.call(), nb::cast<nb::dict>(got));
   const verify::Criterion decides = verify::parse_criterion(criterion);
   verify::Report judged;
-  {
-    const nb::gil_scoped_release unlocked;
+  without_gil([&] {
     judged.results.push_back(got.is_none()
                                  ? verify::compare_stored(name, bound.call(), expected, {decides})
                                  : verify::compare(name, bound.call(), outputs.tensors, {decides, expected}));
-  }
+  });
   return nb::make_tuple(report::to_json(judged), report::to_text(judged.results[0]));
 }
 
@@ -100,10 +101,7 @@ class TrueValues final : public reference::Sink {
 nb::list true_values(const BoundCall& bound) {
   const Operator& op = bound.call().op();
   TrueValues values(validate_for_run(bound.call()).size());
-  {
-    const nb::gil_scoped_release unlocked;
-    op.reference(bound.call(), values);
-  }
+  without_gil([&] { op.reference(bound.call(), values); });
   nb::list arrays;
   for (const Tensor& tensor : values.outputs) {
     arrays.append(tensor.has_data() ? Array::copy_of(Framework::NumPy, tensor).object() : nb::none());

@@ -75,16 +75,19 @@ void bind_operators(nb::module_& module) {
   module.def(
       "run",
       [](SharedOperator op, const nb::tuple& inputs, const nb::dict& operands, nb::handle out,
-         std::string_view backend) {
-        return BoundCall(std::move(op), inputs, operands).run(out, parse_backend(backend));
+         std::string_view backend, std::string_view soc) {
+        BoundCall bound(std::move(op), inputs, operands);
+        bound.require_soc(parse_soc(soc));
+        return bound.run(out, parse_backend(backend));
       },
-      nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+      nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
 }
 
 void bind_call(nb::class_<BoundCall>& call_class) {
   call_class.def(nb::init<SharedOperator, const nb::tuple&, const nb::dict&>())
       .def_prop_ro("op", &BoundCall::op)
       .def("set_soc", [](BoundCall& bound, std::string_view soc) { bound.call().set_soc(parse_soc(soc)); })
+      .def("require_soc", [](BoundCall& bound, std::string_view soc) { bound.require_soc(parse_soc(soc)); })
       .def("attributes",
            [](const BoundCall& bound) {
              nb::list values;

@@ -132,9 +132,13 @@ NpurefStatus npuref_run(NpurefCall* call) {
     const npuref::Call bound = npuref::with_inputs(*call, true);
     const npuref::OutputTypes types = infer(bound);
     std::vector<npuref::Tensor> targets(types.size());
+    std::vector<npuref::OutputMemory> given;
     for (const auto& [position, output] : call->outputs) {
-      if (types[position].produced) targets[position] = output.target();
+      if (!types[position].produced) continue;
+      targets[position] = output.target();
+      given.push_back(output.memory(bound.signature().outputs[position].name));
     }
+    check_disjoint(bound.op().name(), given);
     run_into(bound, targets, call->backend);
     for (const auto& [position, output] : call->outputs) {
       if (types[position].produced) output.write(targets[position]);

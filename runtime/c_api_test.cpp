@@ -58,6 +58,16 @@ TEST_F(CApi, ReadsAndWritesStridedTensorsAtEachRun) {
   EXPECT_EQ(npuref_output_type(call_, "lse_m", &type_), NPUREF_NOT_PRODUCED);
   npuref_set_output(call_, "output", &zeros.tensor);
   expect_error(npuref_run(call_), NPUREF_ERROR, "stride of 0");
+
+  npuref_set_int(call_, "update_type", 1);
+  npuref_set_output(call_, "output", &output.tensor);
+  Floats column{{}, {2}, {3}};
+  column.tensor.data = &output.values[2];
+  npuref_set_output(call_, "lse_m", &column.tensor);
+  EXPECT_EQ(npuref_run(call_), NPUREF_OK) << npuref_last_error();
+  column.tensor.data = &output.values[1];
+  npuref_set_output(call_, "lse_m", &column.tensor);
+  expect_error(npuref_run(call_), NPUREF_ERROR, "lse_m overlaps that for output");
 }
 
 TEST_F(CApi, DescribesOutputsAndPacksFp4) {

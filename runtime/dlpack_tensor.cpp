@@ -95,9 +95,12 @@ Tensor DlpackTensor::read() const {
 }
 
 Tensor DlpackTensor::target() const {
-  if (dense()) return Tensor::view(dtype_, shape_, data_);
-  check_writable(shape_, strides_);
-  return Tensor::allocate(dtype_, shape_);
+  return dense() ? Tensor::view(dtype_, shape_, data_) : Tensor::allocate(dtype_, shape_);
+}
+
+OutputMemory DlpackTensor::memory(std::string_view name) const {
+  if (dense()) return {name, data_, data_ == nullptr ? 0 : byte_size(dtype_, shape_)};
+  return {name, data_, bit_width(dtype_) / 8, shape_, strides_};
 }
 
 void DlpackTensor::write(const Tensor& target) const {

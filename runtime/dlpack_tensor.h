@@ -2,6 +2,7 @@
 
 #include <dlpack/dlpack.h>
 
+#include "npuref/core/output_memory.h"
 #include "npuref/core/tensor.h"
 
 namespace npuref {
@@ -18,6 +19,7 @@ class DlpackTensor {
   // A view, or memory to compute in before write() puts the result in place.
   Tensor target() const;
   void write(const Tensor& target) const;
+  OutputMemory memory(std::string_view name) const;
 
  private:
   bool dense() const;

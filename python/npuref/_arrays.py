@@ -1,6 +1,7 @@
 """The rare conversions between frameworks and the C++ core, which calls these functions."""
 
 import functools
+import importlib
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -55,18 +56,39 @@ def over_bytes(memory: Any, make: Callable[[tuple[int, ...]], Any], shape: tuple
     return memory.view(empty.dtype).reshape(shape)
 
 
-def to_host(value: Any, preferred: str) -> Any:
+def as_torch(array: Any) -> Any:
+    """Shares the memory of a NumPy array of any whole-byte dtype."""
+    codes = importlib.import_module("torch").from_numpy(array.view(f"i{array.itemsize}"))
+    return codes.view(torch_dtype(array.dtype.name))
+
+
+def to_host(value: Any, allowed: list[str]) -> Any:
     if is_tensor(value):
         return value.detach().cpu().resolve_neg()
-    array = np.asarray(value)
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError) as error:
+        raise Error(f"it must be an array, or a list of numbers: {error}") from error
     if array.dtype.kind in "OSU":
         raise Error(f"it is a {type(value).__name__}; it must be an array, or a list of numbers")
-    if hasattr(value, "dtype") or not preferred:
-        return array.astype(array.dtype.newbyteorder("="), copy=False)
-    converted = array.astype(numpy_dtype(preferred))
-    if converted.dtype.kind == "i" and not np.array_equal(converted, array):
-        raise Error(f"its values must be {preferred}")
-    return converted
+    is_bare = not hasattr(value, "dtype") and array.dtype.name in ("float64", "int64", "bool")
+    if is_bare and allowed:
+        return _from_numbers(array, allowed)
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def _from_numbers(numbers: Any, allowed: list[str]) -> Any:
+    """Numbers may be rounded to float32. Any other dtype must hold them exactly."""
+    with np.errstate(all="ignore"):
+        if "float32" in allowed and not np.any(np.isinf(numbers.astype(np.float32)) & np.isfinite(numbers)):
+            return numbers.astype(np.float32)
+        for name in allowed:
+            converted = numbers.astype(numpy_dtype(name))
+            if np.array_equal(converted.astype(numbers.dtype), numbers, equal_nan=True):
+                return converted
+    raise Error(
+        f"its values must be {' or '.join(allowed)} exactly; to round them, pass an array of that dtype"
+    )
 
 
 def mark_written(tensor: Any) -> None:

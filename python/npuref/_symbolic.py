@@ -16,15 +16,17 @@ _UNKNOWN, _UNKNOWN_RANK = -1, (-2,)
 Types = list[tuple[tuple[int, ...], str, bool]]
 
 
-def each_tensor(value: Any, function: Callable[[torch.Tensor], Any]) -> Any:
+def each_tensor(value: Any, function: Callable[[Any], Any]) -> Any:
     if isinstance(value, list | tuple):
         return [each_tensor(member, function) for member in value]
     return None if value is None else function(value)
 
 
 class SymbolicCall:
-    def __init__(self, op: _core.Operator, inputs: tuple[Any, ...], attributes: dict[str, Any]) -> None:
-        self.op, self.inputs, self.attributes = op, inputs, attributes
+    def __init__(
+        self, op: _core.Operator, inputs: tuple[Any, ...], attributes: dict[str, Any], soc: str
+    ) -> None:
+        self.op, self.inputs, self.attributes, self.soc = op, inputs, attributes, soc
         self.symbols: dict[str, torch.SymInt] = {}
         self.fixed: dict[str, int] = {}
         each_tensor(
@@ -39,7 +41,9 @@ class SymbolicCall:
             dims = [known.get(str(n), _UNKNOWN) if isinstance(n, torch.SymInt) else n for n in tensor.shape]
             return f"{dtype_name(tensor.dtype)}{dims}"
 
-        return _core.Call(self.op, tuple(each_tensor(self.inputs, type_of)), self.attributes).infer()
+        call = _core.Call(self.op, tuple(each_tensor(self.inputs, type_of)), self.attributes)
+        call.set_soc(self.soc)
+        return call.infer()
 
     def fix_symbols_that_decide_a_rank(self) -> None:
         """A fake tensor must have a rank, so those symbols, and no others, are specialised."""

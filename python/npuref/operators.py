@@ -1,8 +1,9 @@
 """A function for each operator in the C++ registry, and a named tuple for its outputs if it has several."""
 
 import inspect
+import sys
 from collections import namedtuple
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 from npuref import _core
@@ -24,6 +25,7 @@ def _docstring(op: _core.Operator) -> str:
             *(f"{spec.name}: {spec.meaning}." for spec in op.attributes),
             "out: arrays to write into, in the order of the outputs; None asks for a new one.",
             "backend: kernels, or the slower reference.",
+            "soc: a chip to follow where chips differ; a call beyond its limits is then refused.",
         ],
         "Returns": [f"{spec.name}: {spec.type}." for spec in op.outputs],
         "Raises": ["ValueError: the call breaks one of the operator's rules."],
@@ -46,16 +48,46 @@ def _signature(op: _core.Operator, function: Callable[..., Any]) -> inspect.Sign
     return inspect.Signature([*inputs, *attributes, *options])
 
 
+def torch_watches(torch: Any, values: Iterable[Any]) -> bool:
+    """Whether torch would miss something if these tensors' memory were read behind its back."""
+    for value in values:
+        if isinstance(value, list | tuple) and torch_watches(torch, value):
+            return True
+        if isinstance(value, torch.Tensor) and (
+            torch.compiler.is_compiling()
+            or (value.requires_grad and torch.is_grad_enabled())
+            or value.is_meta
+            or type(value).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+            or torch.utils._python_dispatch.is_in_torch_dispatch_mode()
+            or torch.autograd.forward_ad._current_level >= 0
+            or torch._C._are_functorch_transforms_active()
+            or torch.jit.is_tracing()
+        ):
+            return True
+    return False
+
+
 def _function(op: _core.Operator) -> Callable[..., Any]:
-    fields = [spec.name for spec in op.outputs]
+    name, fields = op.function, [spec.name for spec in op.outputs]
     outputs: Any = namedtuple(f"{op.name}Outputs", fields, module=__name__)  # type: ignore[misc]
     globals()[outputs.__name__] = outputs
 
-    def function(*inputs: Any, out: Any = None, backend: str = "kernels", **operands: Any) -> Any:
-        results = _core.run(op, inputs, operands, out, backend)
+    def function(
+        *inputs: Any, out: Any = None, backend: str = "kernels", soc: str = "any", **operands: Any
+    ) -> Any:
+        torch = sys.modules.get("torch")
+        if torch is None or not torch_watches(torch, (*inputs, *operands.values(), out)):
+            results = _core.run(op, inputs, operands, out, backend, soc)
+        else:
+            from npuref.torch import call_operator, call_with_out
+
+            if out is None:
+                results = call_operator(name, inputs, operands, backend, soc)
+            else:
+                results = call_with_out(name, inputs, operands, out, backend, soc)
         return outputs(*results) if len(fields) > 1 else results[0]
 
-    function.__name__ = function.__qualname__ = op.function
+    function.__name__ = function.__qualname__ = name
     function.__doc__ = _docstring(op)
     vars(function)["__signature__"] = _signature(op, function)
     return function

@@ -3,8 +3,10 @@ import multiprocessing
 import pickle
 import pydoc
 import re
+import signal
 import sys
 import threading
+import time
 from pathlib import Path
 
 import ml_dtypes
@@ -95,6 +97,67 @@ def test_bad_out_is_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             npuref.dynamic_mx_quant(x, out=out)
+
+
+def test_outputs_may_interleave_but_not_overlap():
+    (lse, go), _ = sample("attention_update")
+    go = [x.astype(np.float32) for x in go]
+    expected = npuref.attention_update(lse, go, update_type=1)
+    both = np.zeros((5, 65), np.float32)
+    assert contents(
+        npuref.attention_update(lse, go, update_type=1, out=(both[:, 1:], both[:, 0]))
+    ) == contents(expected)
+    dense = np.zeros((5, 64), np.float32)
+    sliding = np.lib.stride_tricks.as_strided(dense, strides=(8, 4))
+    for out in [(dense, dense[:, 0]), (dense, dense[0, :5]), (both[::-1, 1:], both[:, 64]), (sliding, None)]:
+        with pytest.raises(ValueError, match="overlaps"):
+            npuref.attention_update(lse, go, update_type=1, out=out)
+    assert not dense.any()
+
+
+def test_bare_numbers_lose_no_more_than_float32_does():
+    tiny = [[1e-9] * 32]
+    assert contents(npuref.dynamic_mx_quant(tiny, dst_type=36)) == contents(
+        npuref.dynamic_mx_quant(np.array(tiny, np.float32), dst_type=36)
+    )
+    with pytest.raises(ValueError, match="x: its values must be"):
+        npuref.dynamic_mx_quant([1e300])
+    window = {"compress_block_size": 1, "compress_stride": 1}
+    assert npuref.nsa_compress([[[1.5]]], [[2]], [1], **window).tolist() == [[[3]]]
+    with pytest.raises(ValueError, match="input: its values must be float16 or bfloat16 exactly"):
+        npuref.nsa_compress([[[1e-9]]], [[2]], [1], **window)
+    rows = [normal(1, 4, dtype=BF16)]
+    assert npuref.nsa_compress(rows, [np.ones(1, BF16)], [1], **window).dtype == BF16
+
+
+def test_soc_chooses_the_chips_result_and_enforces_its_limits():
+    (x, phi, alpha, bias), _ = sample("mhc_pre", width=128)
+    h_post = {
+        soc: npuref.mhc_pre(x, phi[:8], alpha[:2], bias[:8], hc_eps=0.5, soc=soc).h_post
+        for soc in ("ascend950", "ascend910b")
+    }
+    np.testing.assert_allclose(h_post["ascend950"] - h_post["ascend910b"], 0.5, atol=1e-6)
+    npuref.dynamic_mx_quant(x, blocksize=16)
+    with pytest.raises(ValueError, match="DynamicMxQuant: .*ascend950.*blocksize"):
+        npuref.dynamic_mx_quant(x, blocksize=16, soc="ascend950")
+
+
+@pytest.mark.parametrize("work", ["run", "compare"])
+def test_a_signal_ends_long_work(work):
+    # Minutes of arithmetic on little memory.
+    inputs = np.ones((1 << 17, 1, 16), BF16), np.ones((1 << 16, 1), BF16), [1 << 17]
+    window = {"compress_block_size": 1 << 16, "compress_stride": 1}
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.05)
+    start = time.process_time()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            if work == "run":
+                npuref.nsa_compress(*inputs, **window, backend="reference")
+            npuref.compare("NsaCompress", np.ones(((1 << 16) + 1, 1, 16), BF16), *inputs, **window)
+    finally:
+        signal.signal(signal.SIGALRM, previous)
+    assert time.process_time() - start < 15
 
 
 def test_dense_arrays_are_not_copied():

@@ -2,25 +2,12 @@ import pickle
 
 import numpy as np
 import pytest
-import torch
 from samples import OPERATORS, as_tuple, each, normal, sample
 from test_ttk_plugin import golden
+from torch_samples import raw, to_torch, torch, torch_sample
 
 import npuref
 import npuref.torch
-
-
-def to_torch(x):
-    return torch.from_numpy(x.view(f"i{x.itemsize}")).view(getattr(torch, x.dtype.name))
-
-
-def raw(x):
-    return x.contiguous().view(torch.uint8).numpy().tobytes() if x.numel() else b""
-
-
-def torch_sample(op, *size):
-    inputs, attributes = sample(op, *size)
-    return each(to_torch, inputs), attributes
 
 
 def strided(x):

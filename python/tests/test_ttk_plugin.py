@@ -52,6 +52,29 @@ def test_widening_does_not_change_a_rule_that_depends_on_the_dtype(dtype):
     assert contents((y, mxscale)) == contents(npuref.dynamic_mx_quant(x, scale_alg=2))
 
 
+def test_golden_mode_says_whether_inputs_were_widened():
+    x = np.array([[2.0**100, -(2.0**-40)]], np.float32)
+
+    def small_element(**told):
+        y, _ = golden("dynamic_mx_quant")(x, round_mode="floor", **told)
+        return y.view(np.uint8)[0, 1]
+
+    minus_half, minus_zero = 9, 8
+    assert small_element(golden_mode="Enable") == minus_half
+    assert small_element(golden_mode="Promote") == minus_zero
+    with pytest.warns(UserWarning, match="no golden_mode"):
+        assert small_element() == minus_half
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [({"block_sizes": 64}, "did you mean blocksize"), ({"input_formats": ("FRACTAL_NZ",)}, "FRACTAL_NZ")],
+)
+def test_what_would_change_the_call_is_not_ignored(keywords, message):
+    with pytest.raises(ValueError, match=message):
+        golden("dynamic_mx_quant")(normal(2, 64), **keywords)
+
+
 def test_e1m2_is_one_element_per_byte():
     y, _ = golden("dynamic_mx_quant")(np.array([[6, 1, -2]], BF16), dst_type=41)
     assert y.view(np.uint8).tolist() == [[6, 1, 10]]

@@ -1,7 +1,9 @@
 """Golden functions for TTK, CANN's test runner, computed by the reference. The build writes golden.py."""
 
+import difflib
 import importlib
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from npuref import _core
-from npuref._arrays import dtype_name, is_tensor, numpy_dtype, torch_dtype
+from npuref._arrays import as_torch, dtype_name, is_tensor, numpy_dtype, torch_dtype
 
 PLUGIN = Path(_core.__file__).with_name("ttk") / "golden.py"
 
@@ -23,6 +25,10 @@ _WIDENED = {
 }
 
 
+# So many different values do not all fit a narrower dtype by chance.
+_TELLING_VALUES = 16
+
+
 def _as_numpy(value: Any) -> Any:
     if not is_tensor(value):
         return np.asarray(value)
@@ -30,31 +36,64 @@ def _as_numpy(value: Any) -> Any:
     return codes.view(numpy_dtype(dtype_name(value.dtype))).reshape(value.shape)
 
 
-def _narrow(op: _core.Operator, inputs: list[list[Any]]) -> bool:
-    """Undoes TTK's widening, and tells whether there was any.
+def _narrowed(op: _core.Operator, inputs: list[list[Any]]) -> list[list[Any]]:
+    """Undoes TTK's widening.
 
     TTK does not say what a widened input was, but only its own dtype holds all its values exactly. Inputs
     that allow the same dtypes are narrowed together.
     """
-    narrowed = False
+    original = {}
     for dtypes in {spec.dtypes for spec in op.inputs}:
-        group = [members for spec, members in zip(op.inputs, inputs, strict=True) if spec.dtypes == dtypes]
-        arrays = [array for members in group for array in members]
-        for name in _WIDENED:
-            with np.errstate(over="ignore", invalid="ignore"):
-                if name not in dtypes or not arrays or not all(_is_widened(array, name) for array in arrays):
-                    continue
-                for members in group:
-                    members[:] = [array.astype(numpy_dtype(name)) for array in members]
-            narrowed = True
-            break
-    return narrowed
+        group = [x for spec, xs in zip(op.inputs, inputs, strict=True) if spec.dtypes == dtypes for x in xs]
+        fitting = (name for name in _WIDENED if name in dtypes and all(_is_widened(x, name) for x in group))
+        original[dtypes] = next(fitting, None)
+    return [
+        [x.astype(numpy_dtype(name)) for x in members] if (name := original[spec.dtypes]) else members
+        for spec, members in zip(op.inputs, inputs, strict=True)
+    ]
+
+
+def _was_widened(op: _core.Operator, inputs: list[list[Any]], keywords: dict[str, Any]) -> bool:
+    """Kernel mode says so in `golden_mode`. ACLNN mode and older versions leave us to tell from the data."""
+    if "golden_mode" in keywords:
+        return bool(keywords["golden_mode"] == "Promote")
+    if any(x.dtype.name not in spec.dtypes for spec, xs in zip(op.inputs, inputs, strict=True) for x in xs):
+        return True
+    arrays = [x for members in inputs for x in members]
+    dtypes = [*(x.dtype for x in arrays), *(keywords.get("output_dtypes") or ())]
+    if any(_WIDENED.get(dtype_name(dtype)) == "float32" for dtype in dtypes):
+        return False  # TTK would have widened that too
+    narrowed = [x for members in _narrowed(op, inputs) for x in members]
+    suspects = [x for x, narrow in zip(arrays, narrowed, strict=True) if narrow is not x]
+    if sum(len(np.unique(x)) for x in suspects) >= _TELLING_VALUES:
+        return True
+    if suspects:
+        message = (
+            "TTK gave no golden_mode, and these float32 inputs may be widened ones; they are taken as float32"
+        )
+        warnings.warn(f"{op.name}: {message}", stacklevel=2)
+    return False
+
+
+def _attributes(op: _core.Operator, keywords: dict[str, Any]) -> dict[str, Any]:
+    """TTK mixes them with its own keywords, which grow with each version; so only a near miss is refused."""
+    names = [spec.name for spec in op.attributes]
+    for keyword in keywords:
+        if not op.parameter(keyword) and (
+            meant := difflib.get_close_matches(keyword.lower(), names, cutoff=0.8)
+        ):
+            raise _core.Error(f"{op.name} has no attribute '{keyword}'; did you mean {meant[0]}?")
+    formats = str([keywords.get("input_formats"), keywords.get("output_formats")])
+    if blocked := re.search(r"\w*(FRACTAL|C0)\w*", formats):
+        raise _core.Error(f"{op.name}: the format {blocked[0]} is not row-major, which the reference needs")
+    return {name: value for name, value in keywords.items() if op.parameter(name)}
 
 
 def _is_widened(array: Any, name: str) -> bool:
     if array.dtype.name != _WIDENED[name]:
         return False
-    return np.array_equal(array.astype(numpy_dtype(name)).astype(array.dtype), array, equal_nan=True)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.array_equal(array.astype(numpy_dtype(name)).astype(array.dtype), array, equal_nan=True)
 
 
 def _members(spec: Any, value: Any) -> list[Any]:
@@ -72,13 +111,13 @@ def _in_ttk_dtype(output: Any, shape: tuple[int, ...], name: str) -> Any:
 
 
 def _golden(op: _core.Operator, inputs: Sequence[Any], keywords: dict[str, Any]) -> list[Any]:
-    attributes = {name: value for name, value in keywords.items() if op.parameter(name)}
     given = [*inputs, *[None] * (len(op.inputs) - len(inputs))]
     lists = [_members(spec, value) for spec, value in zip(op.inputs, given, strict=True)]
-    narrowed = _narrow(op, lists)
+    narrowed = _was_widened(op, lists, keywords)
+    lists = _narrowed(op, lists) if narrowed else lists
     values = [m if spec.is_list else m[0] if m else None for spec, m in zip(op.inputs, lists, strict=True)]
     chip = str(keywords.get("short_soc_version")).lower()
-    call = _core.Call(op, tuple(values), attributes)
+    call = _core.Call(op, tuple(values), _attributes(op, keywords))
     call.set_soc("ascend910b" if chip.endswith(("910b", "910_93")) else "any")
 
     outputs = call.run("reference")
@@ -112,8 +151,12 @@ def _aclnn_golden(op: _core.Operator) -> Callable[..., list[Any]]:
         attributes = dict(zip(names, values, strict=False))
         if op.parameter("out_flag"):  # the API has none: passing the optional outputs asks for them
             attributes["out_flag"] = int(outputs[-1] is not None)
-        results = _golden(op, inputs, {"short_soc_version": keywords.get("short_soc_version"), **attributes})
-        return [result if result is None else _as_torch(result) for result in results]
+        # The outputs are widened with the inputs.
+        dtypes = [getattr(output, "dtype", None) for output in outputs]
+        told = {key: keywords[key] for key in ("short_soc_version", "golden_mode") if key in keywords}
+        results = _golden(op, inputs, {**told, "output_dtypes": dtypes, **attributes})
+        # torch has no unpacked FP4, so that stays a NumPy array.
+        return [x if x is None or x.dtype.name.startswith("float4") else as_torch(x) for x in results]
 
     return golden
 
@@ -123,11 +166,3 @@ def spec_class(name: str) -> type:
     api = re.fullmatch(r"aclnn(\w+?)(V[23])?", name)
     golden = _aclnn_golden(_core.get_operator(api[1])) if api else _kernel_golden(_core.get_operator(name))
     return type(name, (), {"golden": staticmethod(golden)})
-
-
-def _as_torch(array: Any) -> Any:
-    """torch has no unpacked FP4, so that stays a NumPy array."""
-    if array.dtype.name.startswith("float4"):
-        return array
-    torch = importlib.import_module("torch")
-    return torch.from_numpy(array.view(f"i{array.itemsize}")).view(torch_dtype(array.dtype.name))
