@@ -154,6 +154,13 @@ nb::list BoundCall::run(nb::handle out, Backend backend) const {
   return results;
 }
 
+nb::list attributes_of(const Call& call) {
+  nb::list values;
+  for (std::size_t i = 0; i < call.signature().attributes.size(); ++i)
+    values.append(to_python(call.attribute(i)));
+  return values;
+}
+
 nb::object to_python(const Attribute& value) {
   return std::visit(
       []<class T>(const T& held) -> nb::object {

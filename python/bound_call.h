@@ -46,5 +46,6 @@ class BoundCall {
 };
 
 nb::object to_python(const Attribute& value);
+nb::list attributes_of(const Call& call);
 
 }  // namespace npuref::python

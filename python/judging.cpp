@@ -17,43 +17,15 @@
 namespace npuref::python {
 namespace {
 
-// Tensors that view Python's arrays, and those arrays.
-struct Outputs {
-  NamedTensors tensors;
-  std::vector<nb::object> arrays;
-};
-
-// A value is an array, or the path of a file that holds one tensor.
-Outputs to_outputs(const Call& call, const nb::dict& values) {
-  Outputs outputs;
-  for (const auto& item : values) {
-    const auto name = nb::cast<std::string>(item.first);
-    const nb::handle value = item.second;
-    const std::size_t position = output_position(call.signature(), name);
-    if (call.op().rules && !infer(call)[position].produced) continue;
-    const Tensor tensor = io::at_place(name, [&] {
-      if (nb::isinstance<nb::str>(value)) {
-        const OutputType type = without_gil([&] { return output_types(call)[position]; });
-        return io::read_output_file(nb::cast<std::string>(value), name,
-                                    Tensor::placeholder(type.dtype, type.shape));
-      }
-      const Array array = Array::from(value);
-      outputs.arrays.push_back(array.object());
-      return array.read();
-    });
-    io::add_output(outputs.tensors, call.signature(), name, tensor);
-  }
-  return outputs;
-}
-
 // An output file's tensors, without a copy.
 struct Stored {
   NamedTensors tensors;
 };
 
-// As JSON and as text. With None for `got`, the stored outputs are judged.
+// With None for `got`, the stored outputs are judged.
 nb::tuple compare(const BoundCall& bound, const std::string& name, nb::handle got, std::string_view criterion,
-                  const Stored* stored) {
+                  const Stored* stored, bool strict, const cli::ReportFiles& files) {
+  check_writable(files);
   const NamedTensors expected = stored != nullptr ? stored->tensors : NamedTensors{};
   const Outputs outputs = got.is_none()                 ? Outputs{}
                           : nb::isinstance<Stored>(got) ? Outputs{nb::cast<const Stored&>(got).tensors}
@@ -65,21 +37,8 @@ nb::tuple compare(const BoundCall& bound, const std::string& name, nb::handle go
                                  ? verify::compare_stored(name, bound.call(), expected, {decides})
                                  : verify::compare(name, bound.call(), outputs.tensors, {decides, expected}));
   });
-  return nb::make_tuple(report::to_json(judged), report::to_text(judged.results[0]));
-}
-
-nb::list copy_inputs(const BoundCall& bound, bool torch) {
-  nb::list inputs;
-  for (const InputSpec& input : bound.call().signature().inputs) {
-    nb::list members;
-    for (const Tensor& tensor : bound.call().list(input.name)) {
-      members.append(Array::copy_of(torch ? Framework::Torch : Framework::NumPy, tensor).object());
-    }
-    inputs.append(input.arity == Arity::List            ? nb::object(members)
-                  : !bound.call().has_input(input.name) ? nb::none()
-                                                        : nb::object(members[0]));
-  }
-  return inputs;
+  if (strict) judged.make_strict();
+  return conclude(judged, files);
 }
 
 class TrueValues final : public reference::Sink {
@@ -111,6 +70,33 @@ nb::list true_values(const BoundCall& bound) {
 
 }  // namespace
 
+Outputs to_outputs(const Call& call, const nb::dict& values) {
+  Outputs outputs;
+  for (const auto& item : values) {
+    const auto name = nb::cast<std::string>(item.first);
+    const nb::handle value = item.second;
+    const std::size_t position = output_position(call.signature(), name);
+    if (call.op().rules && !infer(call)[position].produced) continue;
+    const Tensor tensor = io::at_place(name, [&] {
+      if (nb::isinstance<nb::str>(value)) {
+        const OutputType type = without_gil([&] { return output_types(call)[position]; });
+        return io::read_output_file(nb::cast<std::string>(value), name,
+                                    Tensor::placeholder(type.dtype, type.shape));
+      }
+      const Array array = Array::from(value);
+      outputs.arrays.push_back(array.object());
+      return array.read();
+    });
+    io::add_output(outputs.tensors, call.signature(), name, tensor);
+  }
+  return outputs;
+}
+
+nb::tuple conclude(const verify::Report& report, const cli::ReportFiles& files) {
+  cli::finish(report, files);
+  return nb::make_tuple(report::to_json(report), report::to_text(report.results[0]));
+}
+
 void bind_judging(nb::module_& module, nb::class_<BoundCall>& call_class) {
   const nb::class_<Stored> stored_class(module, "Stored");
   module.def("read_outputs", [](const std::string& path) { return Stored{io::read_outputs(path)}; });
@@ -119,12 +105,10 @@ void bind_judging(nb::module_& module, nb::class_<BoundCall>& call_class) {
     SharedOperator op = built_in(file.call.op());
     return nb::make_tuple(BoundCall(std::move(op), std::move(file.call)), Stored{std::move(file.expected)});
   });
-  call_class.def("compare", compare, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none())
-      .def("copy_inputs", copy_inputs)
-      .def("true_values", true_values)
-      .def("write_outputs", [](const BoundCall& bound, const std::string& path, const nb::dict& outputs) {
-        io::write_outputs(path, to_outputs(bound.call(), outputs).tensors);
-      });
+  nb::class_<cli::ReportFiles>(module, "ReportFiles").def(nb::init<std::string, std::string, std::string>());
+  call_class.def("true_values", true_values)
+      .def("compare", compare, nb::arg(), nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg(),
+           nb::arg());
 }
 
 }  // namespace npuref::python

@@ -8,6 +8,7 @@
 #include "npuref/core/error.h"
 #include "npuref/core/parallel.h"
 #include "npuref/python/judging.h"
+#include "npuref/python/port.h"
 #include "npuref/runtime/operators.h"
 
 namespace npuref::python {
@@ -88,13 +89,7 @@ void bind_call(nb::class_<BoundCall>& call_class) {
       .def_prop_ro("op", &BoundCall::op)
       .def("set_soc", [](BoundCall& bound, std::string_view soc) { bound.call().set_soc(parse_soc(soc)); })
       .def("require_soc", [](BoundCall& bound, std::string_view soc) { bound.require_soc(parse_soc(soc)); })
-      .def("attributes",
-           [](const BoundCall& bound) {
-             nb::list values;
-             for (const AttributeSpec& spec : bound.call().signature().attributes)
-               values.append(to_python(bound.call().attribute(spec.name)));
-             return values;
-           })
+      .def("attributes", [](const BoundCall& bound) { return attributes_of(bound.call()); })
       .def("infer",
            [](const BoundCall& bound) {
              nb::list types;
@@ -123,4 +118,5 @@ NB_MODULE(_core, module) {
   nb::class_<BoundCall> call_class(module, "Call");
   bind_call(call_class);
   bind_judging(module, call_class);
+  bind_ports(module);
 }

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from npuref import _libraries  # noqa: F401
 
 # isort: split
-from npuref._core import Error, NotReady, Operator, __version__
+from npuref._core import Error, NotReady, Operator, Skip, __version__
 from npuref.inference import Inference, TensorType, infer
 from npuref.judging import Result, compare
 from npuref.operators import FUNCTIONS
-from npuref.ports import check_port
+from npuref.ports import PortFailed, PortWarning, check_port
 from npuref.threads import get_num_threads, set_num_threads
 
 __all__ = [
@@ -21,7 +21,10 @@ __all__ = [
     "Inference",
     "NotReady",
     "Operator",
+    "PortFailed",
+    "PortWarning",
     "Result",
+    "Skip",
     "TensorType",
     "__version__",
     "check_port",

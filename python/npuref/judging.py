@@ -1,20 +1,22 @@
 """Judges outputs against the reference."""
 
-import json
 import os
 from collections.abc import Mapping
+from json import loads
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from npuref import _core
 from npuref.operators import OperatorLike, operator_of
+
+FilePath: TypeAlias = str | os.PathLike[str]
 
 
 class Result:
     """A verdict. It is true if all holds, and prints as the report, so `assert result` fails readably."""
 
     def __init__(self, json_text: str, text: str) -> None:
-        self.json: dict[str, Any] = json.loads(json_text)["results"][0]
+        self.json: dict[str, Any] = loads(json_text)["results"][0]
         """All of the result, as `--json` writes it."""
         self.verdict: str = self.json["verdict"]
         """pass, fail, untested or error."""
@@ -27,6 +29,10 @@ class Result:
 
     def __repr__(self) -> str:
         return self.text
+
+
+def report_files(json: FilePath | None, junit: FilePath | None, html: FilePath | None) -> _core.ReportFiles:
+    return _core.ReportFiles(*(os.fspath(path or "") for path in (json, junit, html)))
 
 
 def is_path(value: object, suffixes: tuple[str, ...] = ("",)) -> bool:
@@ -67,6 +73,10 @@ def compare(
     *inputs: Any,
     criterion: str = "derived",
     soc: str | None = None,
+    strict: bool = False,
+    json: FilePath | None = None,
+    junit: FilePath | None = None,
+    html: FilePath | None = None,
     **operands: Any,
 ) -> Result:
     """Judges a port's outputs, as `npuref compare` does.
@@ -80,6 +90,8 @@ def compare(
             an array, a tensor on any device, or a .pt, .npy or raw file. By default, the case's `expected.*`.
         criterion: derived, or TTK's mixed or stat_rel_err.
         soc: the chip, where chips differ.
+        strict: warnings are errors, and whatever avoidably went unjudged rules out a pass.
+        json, junit, html: files to write the report to.
     """
     stored = None
     if isinstance(case, os.PathLike) or (isinstance(case, str) and not case.isidentifier()):
@@ -94,8 +106,11 @@ def compare(
     if soc is not None:
         call.set_soc(soc)
 
-    if got is ...:
-        return Result(*call.compare(name, None, criterion, stored))
+    outputs: Any = None
     if is_path(got, (".safetensors",)):
-        return Result(*call.compare(name, _core.read_outputs(os.fspath(got)), criterion, stored))
-    return Result(*call.compare(name, by_name(call.op, loaded(got)), criterion, stored))
+        outputs = _core.read_outputs(os.fspath(got))
+    elif got is not ...:
+        outputs = by_name(call.op, loaded(got))
+    return Result(
+        *call.compare(name, outputs, criterion, stored, bool(strict), report_files(json, junit, html))
+    )

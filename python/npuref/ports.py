@@ -1,79 +1,24 @@
 """Property-tests a Python function as a port."""
 
-import importlib
-import subprocess
-import tempfile
-import traceback
+import os
+import warnings
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, Literal
 
 from npuref import _core
-from npuref.judging import Result, by_name
+from npuref.judging import FilePath, Result, report_files
 from npuref.operators import OperatorLike, operator_of
+from npuref.threads import limited_threads
 
 
-def command_path() -> Path:
-    return Path(_core.__file__).with_name("bin") / "npuref"
+class PortFailed(AssertionError):
+    """The port did not pass. The message is the report, and `result` has all of it."""
+
+    result: Result
 
 
-def to_device(value: Any, device: Any) -> Any:
-    if isinstance(value, list):
-        return [member.to(device) for member in value]
-    return None if value is None else value.to(device)
-
-
-class Server:
-    """Answers the requests of `npuref check --port -` by calling the function."""
-
-    def __init__(self, function: Callable[..., Any], use_torch: bool, device: Any) -> None:
-        self.function, self.use_torch, self.device = function, use_torch, device
-        self.last_error: Exception | None = None
-        if use_torch:
-            importlib.import_module("torch")
-
-    def run_case(self, case_path: str, out_path: str) -> None:
-        call, _ = _core.read_case(case_path)
-        inputs = call.copy_inputs(self.use_torch)
-        if self.device is not None:
-            inputs = [to_device(value, self.device) for value in inputs]
-        attributes = zip(call.op.attributes, call.attributes(), strict=True)
-        outputs = self.function(
-            *inputs, **{spec.name: value for spec, value in attributes if value is not None}
-        )
-        call.write_outputs(out_path, by_name(call.op, outputs))
-
-    def reply(self, request: str) -> str:
-        try:
-            self.run_case(*request.rstrip("\n").split("\t"))
-        except NotImplementedError as error:
-            return f"skip {error}"
-        except Exception as error:
-            self.last_error = error
-            return f"error {traceback.format_exception_only(error)[0]}"
-        return "ok"
-
-    def serve(self, arguments: list[str]) -> Result:
-        with (
-            tempfile.TemporaryDirectory() as scratch,
-            Path(scratch, "report").open("w+", errors="replace") as text,
-        ):
-            json_path = Path(scratch, "report.json")
-            command = [str(command_path()), *arguments, "--port", "-", "--json", str(json_path)]
-            with subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=text, text=True
-            ) as child:
-                assert child.stdin and child.stdout
-                try:
-                    for request in child.stdout:
-                        print("npuref:", *self.reply(request).split(), file=child.stdin, flush=True)
-                except BaseException:
-                    child.kill()
-                    raise
-            text.seek(0)
-            if not json_path.exists():
-                raise _core.Error(text.read().strip() or f"npuref ended with status {child.returncode}")
-            return Result(json_path.read_text(), text.read())
+class PortWarning(UserWarning):
+    """Something that a port's report warns of, or that went unjudged."""
 
 
 def check_port(
@@ -82,9 +27,23 @@ def check_port(
     *,
     framework: Literal["numpy", "torch"] = "numpy",
     device: Any = None,
-    **options: Any,
+    cases: int | None = None,
+    seed: int | None = None,
+    shard: str | None = None,
+    soc: str | None = None,
+    large: bool = False,
+    strict: bool = False,
+    criterion: str | None = None,
+    timeout: float | None = None,
+    shrink_time: float | None = None,
+    failures: FilePath | None = None,
+    replay: FilePath | None = None,
+    threads: int | None = None,
+    json: FilePath | None = None,
+    junit: FilePath | None = None,
+    html: FilePath | None = None,
 ) -> Result:
-    """Runs `function` in this process on generated cases, and shrinks the first that it fails.
+    """Runs `function` in this process on generated cases, and shrinks one case of each fault that it has.
 
         def test_quant():
             npuref.check_port("DynamicMxQuant", my_quant, device="npu", cases=500)
@@ -92,23 +51,46 @@ def check_port(
     Args:
         op: the operator.
         function: takes and returns what our function for the operator does: every input by position (None if
-            absent) and every attribute by keyword. It may raise NotImplementedError to skip a case.
+            absent) and every attribute by keyword. If it has a parameter named `out` or `soc`, it is given
+            that too. It may raise npuref.Skip to skip a case.
         framework: the kind of array that it is given.
         device: a torch device to put its inputs on; this implies torch.
-        options: those of `npuref check --port`, such as cases, seed, soc and html.
+        timeout: the seconds that one call may take; by default there is no limit.
+
+    The rest are the options of `npuref check --port`.
 
     Raises:
-        AssertionError: with the report, unless the port passes.
+        PortFailed: an AssertionError with the report, unless the port passes. Untested is no pass.
     """
+    from npuref._port_function import PortFunction  # NumPy is slow to load, and the command has no use for it
+
     __tracebackhide__ = True
     if framework not in ("numpy", "torch"):
         raise _core.Error(f"framework is {framework!r}; it must be numpy or torch")
-    arguments = ["check", operator_of(op).name]
-    for name, value in options.items():
-        if value is not None and value is not False:
-            arguments += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
-    server = Server(function, framework == "torch" or device is not None, device)
-    result = server.serve(arguments)
+    port = PortFunction(
+        operator_of(op), function, framework == "torch" or device is not None, device, timeout
+    )
+    options = {
+        "cases": cases,
+        "seed": seed,
+        "shard": shard,
+        "soc": soc,
+        "large": bool(large),
+        "strict": bool(strict),
+        "criterion": criterion,
+        "shrink_time": shrink_time,
+        "failures": "npuref-failures" if failures is None else os.fspath(failures),
+        "replay": os.fspath(replay or ""),
+    }
+    with limited_threads(threads):
+        result = Result(*_core.check_port(port.op, port, options, report_files(json, junit, html)))
     if not result:
-        raise AssertionError(result.text) from server.last_error
+        failure = PortFailed(result.text)
+        failure.result = result
+        crashed = any(f["property"] == "crash" and f["severity"] == "error" for f in result.findings)
+        raise failure from port.last_error if crashed else None
+    for finding in result.findings:
+        warnings.warn(
+            f"{port.op.name} [{finding['property']}]: {finding['message']}", PortWarning, stacklevel=2
+        )
     return result

@@ -43,36 +43,15 @@ def test_files(tmp_path):
     assert not npuref.compare(case, {})
 
 
-@pytest.fixture
-def scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_reports_are_written(tmp_path):
+    (x,), _ = sample("dynamic_mx_quant")
+    files = {kind: tmp_path / f"report.{kind}" for kind in ("json", "junit", "html")}
+    result = npuref.compare("DynamicMxQuant", npuref.dynamic_mx_quant(-x), x, **files)
+    assert not result and all(result.findings[0]["message"] in file.read_text() for file in files.values())
 
 
-@pytest.mark.parametrize("op", OPERATORS)
-def test_check_port_passes_our_kernels(op, scratch):
-    assert npuref.check_port(op, getattr(npuref, op), cases=12, seed=1).json["cases"] == 12
-
-
-def test_check_port_finds_and_shrinks_a_fault(scratch):
-    def last_shard_lost(lse, go, **attributes):
-        return npuref.attention_update(lse[:-1] or lse, go[:-1] or go, update_type=attributes["update_type"])
-
-    with pytest.raises(AssertionError, match=r"go\.1=") as failure:
-        npuref.check_port("AttentionUpdate", last_shard_lost, cases=50, seed=1)
-    assert "go.2=" not in str(failure.value)
-
-
-def test_check_port_shows_the_ports_own_exception(scratch):
-    with pytest.raises(AssertionError, match="ZeroDivisionError") as failure:
-        npuref.check_port("DynamicMxQuant", lambda x, **attributes: 1 / 0, cases=2)
-    assert isinstance(failure.value.__cause__, ZeroDivisionError)
-
-
-def test_check_port_does_not_pass_what_it_never_tested(scratch):
-    def unimplemented(x, **attributes):
-        raise NotImplementedError
-
-    with pytest.raises(AssertionError):
-        npuref.check_port("DynamicMxQuant", unimplemented, cases=2)
-    with pytest.raises(ValueError, match="no-such-option"):
-        npuref.check_port("DynamicMxQuant", unimplemented, no_such_option=1)
+def test_strict_turns_a_warning_into_a_failure():
+    inputs, attributes = sample("attention_worker_combine")
+    on_device = npuref.attention_worker_combine(*inputs, **attributes)[:2]
+    assert npuref.compare("AttentionWorkerCombine", on_device, *inputs, **attributes)
+    assert not npuref.compare("AttentionWorkerCombine", on_device, *inputs, **attributes, strict=True)

@@ -6,7 +6,7 @@ import time
 import pytest
 from samples import command
 
-from npuref.ports import command_path
+from npuref.__main__ import COMMAND
 
 CSV = """testcase_name,op_name,input_shapes,input_dtypes,attributes,is_enabled
 ../up & out,dynamic_mx_quant,"((3, 33),)",bf16,{'dst_type': 41},
@@ -55,7 +55,7 @@ def test_the_input_csv_is_never_overwritten(csv, tmp_path):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_gen_leaves_only_whole_files(ending, tmp_path):
-    arguments = [command_path(), "gen", "DynamicMxQuant", "--cases", "1000000", "--ttk", "-o", tmp_path]
+    arguments = [COMMAND, "gen", "DynamicMxQuant", "--cases", "1000000", "--ttk", "-o", tmp_path]
     with subprocess.Popen(
         arguments, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as child:
