@@ -20,7 +20,7 @@ Options shape_function_options(ShapeFunctionArguments& infer) {
        {"--hint CASE", &infer.hints, "A valid case to start from, such as 'x=[8,64] axis=1'"}});
 }
 
-verify::Report check_infer(const Program& /*program*/, const CheckArguments& arguments,
+verify::Report check_infer(const Program& program, const CheckArguments& arguments,
                            const ShapeFunctionArguments& infer) {
   const auto& [paths, include_dirs, hints] = infer;
   const Selection& selection = arguments.selection;
@@ -31,7 +31,9 @@ verify::Report check_infer(const Program& /*program*/, const CheckArguments& arg
                                .strict = arguments.strict,
                                .hints = hints,
                                .replay = arguments.replay,
-                               .progress = show_progress};
+                               .progress = show_progress,
+                               .operators = program.operators,
+                               .command = program.command("check")};
   options.cases = selection.cases.value_or(options.cases);
   if (!selection.soc.empty()) options.soc = parse_soc(selection.soc);
   verify::Report report = shape_check::check_shape_functions(options);

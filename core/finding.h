@@ -19,6 +19,8 @@ struct Finding {
   std::string case_text;         // the smallest failing case, on one line
   std::string case_json = "{}";  // the same, as a JSON object
   std::string replay;            // a shell command
+  std::string key;               // the same for every showing of one fault, whatever the seed; may be empty
+  bool known = false;  // the revision that the code is compared with has it too; it never fails a check
 };
 
 // A finding on its way out of a property, a law or a port. The catcher fills in what the thrower cannot know.

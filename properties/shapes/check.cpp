@@ -12,7 +12,6 @@
 #include "npuref/io/text.h"
 #include "npuref/properties/shapes/case_text.h"
 #include "npuref/properties/shapes/check_operator.h"
-#include "npuref/runtime/operators.h"
 
 namespace npuref::shape_check {
 namespace {
@@ -113,7 +112,7 @@ verify::Report check_shape_functions(const Options& options) {
   const int threads = num_threads();
   cann::Compiler compiler(threads, files.size() >= kFilesWorthPrecompiling);
   cann::ProgramBuilder builder(compiler, options.include_dirs,
-                               [](const std::string& op) { return find_operator(op) != nullptr; });
+                               [&](const std::string& op) { return options.known(op) != nullptr; });
 
   std::vector<FileOutcome> outcomes(files.size());
   std::atomic<std::size_t> next = 0;

@@ -7,6 +7,7 @@
 
 #include "npuref/cases/choices.h"
 #include "npuref/judge/report.h"
+#include "npuref/runtime/operators.h"
 
 namespace npuref::shape_check {
 
@@ -21,6 +22,14 @@ struct Options {
   std::vector<std::string> hints;  // valid cases to start from, written as in case_text.h
   std::string replay;              // one case to judge, in place of a search
   verify::Progress progress;       // called from one thread at a time, as each file is done
+  std::span<const Operator> operators = npuref::operators();  // those with shape rules are their own oracle
+  std::vector<std::string> command = {"npuref", "check"};     // the start of a replay line
+
+  // Null unless `operators` has it, with shape rules and cases.
+  const Operator* known(std::string_view name) const {
+    const Operator* op = find_operator(name, operators);
+    return op != nullptr && op->rules && op->cases ? op : nullptr;
+  }
 };
 
 // Compiles users' shape functions with their own compiler and property-tests them, each in another process.

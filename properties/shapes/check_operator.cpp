@@ -8,13 +8,13 @@
 #include "npuref/properties/shapes/general_judge.h"
 #include "npuref/properties/shapes/search.h"
 #include "npuref/properties/shapes/seeds.h"
-#include "npuref/runtime/operators.h"
 
 namespace npuref::shape_check {
 namespace {
 
 std::vector<std::string> command_for(const cann::Program& program, const Options& options) {
-  std::vector<std::string> command = {"npuref", "check", "--infer", program.file.string()};
+  std::vector<std::string> command = options.command;
+  command.insert(command.end(), {"--infer", program.file.string()});
   for (const std::filesystem::path& directory : options.include_dirs) {
     command.insert(command.end(), {"-I", std::filesystem::absolute(directory).string()});
   }
@@ -50,15 +50,19 @@ void replay(Subject& subject, const Judge& judge, const std::string& text, Findi
   const Case c = io::at_place("--replay", [&] { return parse_case(subject.op(), text); });
   subject.set_patient(true);
   Examination examination = judge(c);
-  if (examination.faults.empty() && c.hiding() == Hiding::None &&
-      find_operator(subject.op().name()) == nullptr) {
+  if (examination.faults.empty() && c.hiding() == Hiding::None && subject.op().known == nullptr) {
     examination.faults = unset_outputs(subject, c, {});
   }
-  for (Fault& fault : examination.faults) findings.add_as_is(c, std::move(fault));
+  for (Finding& fault : examination.faults) findings.add_as_is(c, std::move(fault));
   result.cases = 1;
 }
 
 }  // namespace
+
+Judge judge_for(Subject& subject, Soc soc) {
+  if (subject.op().known == nullptr) return [&subject](const Case& c) { return judge_general(subject, c); };
+  return [oracle = KnownJudge(subject, soc)](const Case& c) { return oracle.judge(c); };
+}
 
 bool is_meant_for(std::string_view case_text, std::string_view op) {
   const std::string_view named = operator_named_in(case_text);
@@ -68,18 +72,16 @@ bool is_meant_for(std::string_view case_text, std::string_view op) {
 verify::Result check_operator(const cann::Program& program, cann::Callee& callee,
                               const cann::Registration& registration, const Options& options) {
   const Soc soc = options.soc.value_or(Soc::Any);
-  const Operator* known = find_operator(registration.name);
-  std::optional<Interface> op = interface_of(callee.catalog(), registration, soc);
+  const Operator* known = options.known(registration.name);
+  std::optional<Interface> op = interface_of(callee.catalog(), registration, soc, known);
   if (!op) {
     throw Error(fmt::format("{0} has no signature: no {1}_def.cpp or {1}_proto.h declares it\n{2}",
                             registration.name, snake_case(registration.name),
                             fmt::join(program.failures, "\n")));
   }
   Subject subject(std::move(*op), callee);
-  std::optional<KnownJudge> oracle;
-  if (known != nullptr) oracle.emplace(subject, *known, soc);
-  const Judge judge = [&](const Case& c) { return oracle ? oracle->judge(c) : judge_general(subject, c); };
-  Findings findings(subject, judge, oracle.has_value());
+  const Judge judge = judge_for(subject, soc);
+  Findings findings(subject, judge);
   const Budget budget{options.cases, options.seed, options.shard};
 
   verify::Result result{.name = registration.name};
@@ -93,9 +95,9 @@ verify::Result check_operator(const cann::Program& program, cann::Callee& callee
   std::vector<Case> starts = read_hints(subject.op(), options);
   if (!options.replay.empty()) {
     replay(subject, judge, options.replay, findings, result);
-  } else if (oracle) {
+  } else if (known != nullptr) {
     for (const Case& hint : starts) findings.examine(hint);
-    search_known(subject, *oracle, *known, soc, budget, findings, result);
+    search_known(subject, soc, budget, findings, result);
   } else {
     Seeds seeds = read_seeds(subject.op(), program.file);
     disown_refused(subject, seeds);
@@ -103,7 +105,8 @@ verify::Result check_operator(const cann::Program& program, cann::Callee& callee
     result.notes.insert(result.notes.end(), seeds.notes.begin(), seeds.notes.end());
     search_general(subject, program.literals, starts, budget, findings, result);
   }
-  result.findings = findings.to_report(command_for(program, options), options.strict);
+  result.findings = findings.to_report(command_for(program, options));
+  if (options.strict) result.make_strict();
   // A dtype function or definition that was left out is part of the job left undone.
   result.error = fmt::format("{}", fmt::join(program.failures, "\n"));
   return result;

@@ -26,7 +26,7 @@ std::string outcome_text(const Answer& answer, std::size_t output) {
   return answer.ending == Ending::kRefused ? "a refusal" : "a crash";
 }
 
-std::optional<Fault> check_form(Subject& subject, const Case& c, const Answer& answer) {
+std::optional<Finding> check_form(Subject& subject, const Case& c, const Answer& answer) {
   for (std::size_t i = 0; i < answer.outputs.size(); ++i) {
     const cann::OutputResult& output = answer.outputs[i];
     if (output.rank <= kMaxRank && is_well_formed(output.dims)) continue;
@@ -34,19 +34,19 @@ std::optional<Fault> check_form(Subject& subject, const Case& c, const Answer& a
     const bool overlong = output.rank > kMaxRank;
     const std::string actual =
         overlong ? fmt::format("of rank {}", static_cast<std::int64_t>(output.rank)) : to_string(output.dims);
-    return Fault{
+    return Finding{
         .property = "well_formed",
-        .key = key_for(c, "malformed"),
         .message =
             fmt::format("{}{} is {}, which is not a shape", given(c), subject.output_name(c, i), actual),
+        .details = {"expected: at most 25 dims, each -1 or more, or [-2] alone", "actual:   " + actual},
         .location =
             subject.locate({overlong ? output.rank_writer : output.dim_writers[bad - output.dims.begin()]}),
-        .details = {"expected: at most 25 dims, each -1 or more, or [-2] alone", "actual:   " + actual}};
+        .key = key_for(c, "malformed")};
   }
   return std::nullopt;
 }
 
-std::optional<Fault> check_slots(Subject& subject, const Case& c, const Answer& answer) {
+std::optional<Finding> check_slots(Subject& subject, const Case& c, const Answer& answer) {
   if (!answer.trace.exposed_slots) return std::nullopt;
   const Answer other = subject.shapes(c, kOtherFill);
   if (same_shapes(answer, other) || other.ending == Ending::kHung) return std::nullopt;
@@ -55,16 +55,16 @@ std::optional<Fault> check_slots(Subject& subject, const Case& c, const Answer& 
   while (both && answer.outputs[output].dims == other.outputs[output].dims) ++output;
   if (c.output_counts.empty() || (answer.outputs.empty() && other.outputs.empty())) return std::nullopt;
   const bool read = answer.trace.past_rank != 0;
-  return Fault{
+  return Finding{
       .property = "unset_slots",
-      .key = key_for(c, "slots"),
       .message =
           fmt::format("{}{} depends on {}", given(c), both ? subject.output_name(c, output) : "the outcome",
                       read ? "a dim past the rank of a shape" : "a dim that was never set"),
-      .location = subject.locate({answer.trace.past_rank, both ? answer.outputs[output].rank_writer : 0}),
       .details = {"expected: one result, whatever a shape's unused slots hold",
                   fmt::format("actual:   {} if they hold 0, {} if {}", outcome_text(answer, output),
-                              outcome_text(other, output), kOtherFill)}};
+                              outcome_text(other, output), kOtherFill)},
+      .location = subject.locate({answer.trace.past_rank, both ? answer.outputs[output].rank_writer : 0}),
+      .key = key_for(c, "slots")};
 }
 
 std::string concrete_detail(const Subject& subject, const Case& c) {
@@ -79,15 +79,20 @@ std::string_view describe(Hiding hiding) {
   return kWords[static_cast<int>(hiding)];
 }
 
+void doubt(Finding& fault, const Case& /*c*/) {
+  fault.valid_input = false;
+  fault.severity = Severity::Warning;
+}
+
 bool same_shapes(const Answer& a, const Answer& b) {
   const auto dims = &cann::OutputResult::dims;
   return a.ending == b.ending &&
          (a.ending != Ending::kAccepted || std::ranges::equal(a.outputs, b.outputs, {}, dims, dims));
 }
 
-std::optional<Fault> check_ending(Subject& subject, const Case& c, const Answer& answer) {
+std::optional<Finding> check_ending(Subject& subject, const Case& c, const Answer& answer) {
   if (answer.ending == Ending::kAccepted || answer.ending == Ending::kRefused) return std::nullopt;
-  Fault fault{.location = subject.locate(answer.stack), .details = {"expected: a result or a refusal"}};
+  Finding fault{.details = {"expected: a result or a refusal"}, .location = subject.locate(answer.stack)};
   if (answer.ending == Ending::kHung) {
     fault.property = fault.key = "terminates";
     fault.message = given(c) + "the function does not return";
@@ -101,7 +106,7 @@ std::optional<Fault> check_ending(Subject& subject, const Case& c, const Answer&
   return fault;
 }
 
-std::optional<Fault> check_shapes_sound(Subject& subject, const Case& c, const Answer& answer) {
+std::optional<Finding> check_shapes_sound(Subject& subject, const Case& c, const Answer& answer) {
   if (auto fault = check_ending(subject, c, answer)) return fault;
   // A refusal that needs the slots to be zero is still a refusal, as they are in CANN nearly always.
   if (answer.ending == Ending::kRefused) return std::nullopt;
@@ -109,11 +114,11 @@ std::optional<Fault> check_shapes_sound(Subject& subject, const Case& c, const A
   return check_slots(subject, c, answer);
 }
 
-std::optional<Fault> check_logging(Subject& subject, const Case& c, cann::Function function) {
+std::optional<Finding> check_logging(Subject& subject, const Case& c, cann::Function function) {
   if (!c.logging) return std::nullopt;
-  std::optional<Fault> fault = check_ending(subject, c, subject.with_logging(c, function));
+  std::optional<Finding> fault = check_ending(subject, c, subject.with_logging(c, function));
   if (fault) {
-    fault->standing = Standing::Minor;
+    fault->severity = Severity::Warning;
     fault->message = "with debug logging on, " + fault->message;
   }
   return fault;
@@ -127,60 +132,60 @@ std::string locate_difference(Subject& subject, const cann::OutputResult& output
   return subject.locate({output.rank_writer});
 }
 
-Fault contradiction(Subject& subject, const Case& c, const Answer& answer, std::size_t output,
-                    const Shape& concrete) {
+Finding contradiction(Subject& subject, const Case& c, const Answer& answer, std::size_t output,
+                      const Shape& concrete) {
   const Shape& actual = answer.outputs[output].dims;
   return {
       .property = "dynamic_consistent",
-      .key = key_for(c, ""),
       .message = fmt::format("{}{} is {}, but it turns out to be {}", given(c),
                              subject.output_name(c, output), to_string(actual), to_string(concrete)),
-      .location = locate_difference(subject, answer.outputs[output], concrete),
       .details = {fmt::format("expected: {}, with -1 or [-2] for what cannot be known", to_string(concrete)),
-                  "actual:   " + to_string(actual), concrete_detail(subject, c)}};
+                  "actual:   " + to_string(actual), concrete_detail(subject, c)},
+      .location = locate_difference(subject, answer.outputs[output], concrete),
+      .key = key_for(c, "")};
 }
 
-Fault imprecision(Subject& subject, const Case& c, const Answer& answer, std::size_t output,
-                  const Shape& knowable) {
+Finding imprecision(Subject& subject, const Case& c, const Answer& answer, std::size_t output,
+                    const Shape& knowable) {
   const Shape& actual = answer.outputs[output].dims;
   return {.property = "dynamic_precise",
-          .key = "imprecise with " + key_for(c, "nothing hidden"),
-          .standing = Standing::Minor,
+          .severity = Severity::Warning,
           .message = fmt::format("{}{} is {}, where {} could be known", given(c),
                                  subject.output_name(c, output), to_string(actual), to_string(knowable)),
+          .details = {"expected: " + to_string(knowable), "actual:   " + to_string(actual)},
           .location = subject.locate({answer.outputs[output].rank_writer}),
-          .details = {"expected: " + to_string(knowable), "actual:   " + to_string(actual)}};
+          .key = "imprecise with " + key_for(c, "nothing hidden")};
 }
 
-Fault mismatch(std::string_view what, const std::string& output, const std::string& expected,
-               const std::string& actual) {
+Finding mismatch(std::string_view what, const std::string& output, const std::string& expected,
+                 const std::string& actual) {
   return {.property = fmt::format("{}_matches", what),
-          .key = fmt::format("{} of {}", what, output),
           .message = fmt::format("{} is {}; it should be {}", output, actual, expected),
-          .details = {"expected: " + expected, "actual:   " + actual}};
+          .details = {"expected: " + expected, "actual:   " + actual},
+          .key = fmt::format("{} of {}", what, output)};
 }
 
-Fault refusal(Subject& subject, const Case& c, const Answer& answer) {
+Finding refusal(Subject& subject, const Case& c, const Answer& answer) {
   const bool concrete = c.hiding() == Hiding::None;
   return {.property = concrete ? "accepts_valid" : "accepts_dynamic",
-          .key = "refuses " + key_for(c, "valid input"),
-          .standing = concrete ? Standing::Wrong : Standing::Minor,
+          .severity = concrete ? Severity::Error : Severity::Warning,
           .message =
               concrete ? "valid input is refused" : given(c) + "input that is otherwise accepted is refused",
-          .location = answer.line == 0 ? subject.locate({}) : fmt::format("{}:{}", answer.file, answer.line),
           .details = {"expected: GRAPH_SUCCESS",
-                      "actual:   a failure" + (answer.message.empty() ? "" : ": " + answer.message)}};
+                      "actual:   a failure" + (answer.message.empty() ? "" : ": " + answer.message)},
+          .location = answer.line == 0 ? subject.locate({}) : fmt::format("{}:{}", answer.file, answer.line),
+          .key = "refuses " + key_for(c, "valid input")};
 }
 
-Fault unset_output(Subject& subject, const Case& c, std::size_t output, std::string_view what) {
+Finding unset_output(Subject& subject, const Case& c, std::size_t output, std::string_view what) {
   return {
       .property = "outputs_set",
-      .key = fmt::format("unset {} with {}", what, describe(c.hiding())),
-      .standing = Standing::Minor,
+      .severity = Severity::Warning,
       .message = fmt::format("{}the {} of {} is never set", given(c), what, subject.output_name(c, output)),
-      .location = subject.locate({}),
       .details = {fmt::format("expected: a {} for every output", what),
-                  "actual:   success, with this one left as it was"}};
+                  "actual:   success, with this one left as it was"},
+      .location = subject.locate({}),
+      .key = fmt::format("unset {} with {}", what, describe(c.hiding()))};
 }
 
 }  // namespace npuref::shape_check

@@ -9,13 +9,12 @@
 #include "npuref/cases/recipe.h"
 #include "npuref/core/error.h"
 #include "npuref/properties/shapes/case_text.h"
+#include "npuref/properties/shapes/check_operator.h"
 #include "npuref/properties/shapes/findings.h"
-#include "npuref/properties/shapes/general_judge.h"
 #include "npuref/properties/shapes/hiding.h"
 #include "npuref/properties/shapes/known_judge.h"
 #include "npuref/properties/shapes/mutator.h"
 #include "npuref/report/render.h"
-#include "npuref/runtime/operators.h"
 
 extern "C" __attribute__((weak)) void __sanitizer_set_death_callback(void (*callback)());
 
@@ -56,7 +55,8 @@ std::deque<Target> find_targets() {
   std::deque<Target> targets;
   for (const cann::Registration& registration : callee.catalog().registrations) {
     if (!registration.has_shape_function) continue;
-    std::optional<Interface> op = interface_of(callee.catalog(), registration, Soc::Any);
+    std::optional<Interface> op =
+        interface_of(callee.catalog(), registration, Soc::Any, Options().known(registration.name));
     if (!op) throw Error(registration.name + " has no signature; add its *_def.cpp to the fuzzer's sources");
     Target& target = targets.emplace_back(Subject(std::move(*op), callee));
     if (std::filesystem::exists(registration.file))
@@ -70,28 +70,25 @@ std::deque<Target> find_targets() {
 void require_no_error(Target& target, const Judge& judge, const Case& c) {
   current_target = &target;
   current_case = c;
-  for (Fault& fault : judge(c).faults) {
-    if (fault.standing != Standing::Wrong) continue;
-    Findings findings(target.subject, judge, false);
+  for (Finding& fault : judge(c).faults) {
+    if (fault.severity != Severity::Error) continue;
+    Findings findings(target.subject, judge);
     findings.add_as_is(c, std::move(fault));
     current_target = nullptr;
-    throw Error(
-        report::to_text(verify::Result{.name = target.subject.op().name(),
-                                       .cases = 1,
-                                       .findings = findings.to_report(check_command(target), false)}));
+    throw Error(report::to_text(verify::Result{.name = target.subject.op().name(),
+                                               .cases = 1,
+                                               .findings = findings.to_report(check_command(target))}));
   }
 }
 
 void fuzz(Target& target, cases::Choices& choices) {
   Subject& subject = target.subject;
-  Judge judge = [&](const Case& c) { return judge_general(subject, c); };
+  const Judge judge = judge_for(subject, Soc::Any);
   Case c;
-  if (const Operator* known = find_operator(subject.op().name())) {
-    const KnownJudge oracle(subject, *known, Soc::Any);
-    judge = [oracle](const Case& other) { return oracle.judge(other); };
+  if (const Operator* known = subject.op().known) {
     const cases::Envelope envelope{choices.pick_from(known->signature.chips),
                                    choices.pick({cases::Size::Tiny, cases::Size::Large})};
-    c = oracle.to_case(cases::draw_recipe(*known, choices, envelope).call);
+    c = KnownJudge(subject, Soc::Any).to_case(cases::draw_recipe(*known, choices, envelope).call);
   } else {
     Mutator mutator(subject.op(), target.literals, choices);
     c = mutator.fresh();

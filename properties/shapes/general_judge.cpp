@@ -43,7 +43,7 @@ bool some_attribute_gives(Subject& subject, const Case& c, const Answer& answer,
   return false;
 }
 
-std::optional<Fault> check_declared_dtypes(Subject& subject, const Case& c, const Answer& answer) {
+std::optional<Finding> check_declared_dtypes(Subject& subject, const Case& c, const Answer& answer) {
   const Interface& op = subject.op();
   for (std::size_t i = 0; i < answer.outputs.size(); ++i) {
     const cann::OutputResult& output = answer.outputs[i];
@@ -54,23 +54,23 @@ std::optional<Fault> check_declared_dtypes(Subject& subject, const Case& c, cons
     std::vector<std::string> names(declared.size());
     std::ranges::transform(declared, names.begin(), dtype_name);
     const std::string expected = fmt::format("{}", fmt::join(names, " or "));
-    return Fault{.property = "declared_dtypes",
-                 .key = "undeclared dtype",
-                 .message = fmt::format("{} is {}, but with these inputs the definition declares {}",
-                                        subject.output_name(c, i), dtype_name(output.dtype), expected),
-                 .location = subject.locate({output.rank_writer}),
-                 .details = {"expected: " + expected, "actual:   " + dtype_name(output.dtype)}};
+    return Finding{.property = "declared_dtypes",
+                   .message = fmt::format("{} is {}, but with these inputs the definition declares {}",
+                                          subject.output_name(c, i), dtype_name(output.dtype), expected),
+                   .details = {"expected: " + expected, "actual:   " + dtype_name(output.dtype)},
+                   .location = subject.locate({output.rank_writer}),
+                   .key = "undeclared dtype"};
   }
   return std::nullopt;
 }
 
-std::optional<Fault> check_dtypes(Subject& subject, const Case& c, bool valid) {
+std::optional<Finding> check_dtypes(Subject& subject, const Case& c, bool valid) {
   if (!subject.op().registration.has_dtype_function) return std::nullopt;
   const Answer answer = subject.dtypes(c);
-  std::optional<Fault> fault = check_ending(subject, c, answer);
+  std::optional<Finding> fault = check_ending(subject, c, answer);
   // A definition's columns give every optional input a dtype, so they say nothing of a node without one.
   const bool complete = std::ranges::none_of(c.inputs, &std::vector<Operand>::empty);
-  if (fault && !c.vouched && !(valid && complete)) fault->standing = Standing::Invalid;
+  if (fault && !c.vouched && !(valid && complete)) doubt(*fault, c);
   if (fault || !valid || !complete || answer.ending != Ending::kAccepted) return fault;
   if (auto logged = check_logging(subject, c, cann::Function::kDtype)) return logged;
   return check_declared_dtypes(subject, c, answer);
@@ -95,8 +95,8 @@ Shape knowable_shape(Subject& subject, const Case& c, std::size_t output, Shape 
   return shape;
 }
 
-std::optional<Fault> check_precision(Subject& subject, const Case& c, const Answer& whole,
-                                     const Answer& hidden) {
+std::optional<Finding> check_precision(Subject& subject, const Case& c, const Answer& whole,
+                                       const Answer& hidden) {
   const auto unknowns = [](const Shape& shape) {
     return is_unknown_rank(shape) ? std::int64_t{kMaxRank} + 1 : std::ranges::count(shape, kUnknownDim);
   };
@@ -112,7 +112,7 @@ std::optional<Fault> check_precision(Subject& subject, const Case& c, const Answ
   return std::nullopt;
 }
 
-std::optional<Fault> check_hidden(Subject& subject, const Case& c, const Answer& whole) {
+std::optional<Finding> check_hidden(Subject& subject, const Case& c, const Answer& whole) {
   const Answer hidden = subject.shapes(c);
   if (auto fault = check_shapes_sound(subject, c, hidden)) return fault;
   if (hidden.ending == Ending::kRefused) return refusal(subject, c, hidden);
@@ -130,11 +130,11 @@ std::optional<Fault> check_hidden(Subject& subject, const Case& c, const Answer&
   return check_precision(subject, c, whole, hidden);
 }
 
-std::optional<Fault> check_expected(Subject& subject, const Case& c, const Answer& answer) {
+std::optional<Finding> check_expected(Subject& subject, const Case& c, const Answer& answer) {
   for (std::size_t i = 0; i < std::min(c.expected.size(), answer.outputs.size()); ++i) {
     const cann::OutputResult& output = answer.outputs[i];
     if (compatible(output.dims, c.expected[i])) continue;
-    Fault fault =
+    Finding fault =
         mismatch("shape", subject.output_name(c, i), to_string(c.expected[i]), to_string(output.dims));
     fault.location = locate_difference(subject, output, c.expected[i]);
     return fault;
@@ -142,20 +142,20 @@ std::optional<Fault> check_expected(Subject& subject, const Case& c, const Answe
   return std::nullopt;
 }
 
-std::optional<Fault> check_dependencies(Subject& subject, const Answer& answer) {
+std::optional<Finding> check_dependencies(Subject& subject, const Answer& answer) {
   const std::vector<ParamDecl>& inputs = subject.op().inputs;
   for (std::size_t i = 0; i < std::min<std::size_t>(inputs.size(), 63); ++i) {
     if ((answer.trace.data_read >> i & 1) == 0 || inputs[i].value_dependent) continue;
-    return Fault{
+    return Finding{
         .property = "declared_dependency",
-        .key = "undeclared dependency",
-        .standing = Standing::Minor,
+        .severity = Severity::Warning,
         .message =
             fmt::format("the function asks for the data of {}, which it will never be given", inputs[i].name),
+        .details = {fmt::format("expected: InputsDataDependency({{{}}}), or ValueDepend in the definition",
+                                i),
+                    "actual:   neither"},
         .location = subject.locate({}),
-        .details = {
-            fmt::format("expected: InputsDataDependency({{{}}}), or ValueDepend in the definition", i),
-            "actual:   neither"}};
+        .key = "undeclared dependency"};
   }
   return std::nullopt;
 }
@@ -164,25 +164,24 @@ std::optional<Fault> check_dependencies(Subject& subject, const Answer& answer) 
 
 Examination judge_general(Subject& subject, const Case& c) {
   Examination result;
-  const auto note = [&](std::optional<Fault> fault) {
+  const auto note = [&](std::optional<Finding> fault) {
     if (fault) result.faults.push_back(std::move(*fault));
   };
   const Case whole = c.whole();
   const Answer answer = subject.shapes(whole);
-  std::optional<Fault> unsound = check_shapes_sound(subject, whole, answer);
+  std::optional<Finding> unsound = check_shapes_sound(subject, whole, answer);
   result.valid = !unsound && answer.ending == Ending::kAccepted &&
                  did_its_work(subject.op(), whole, answer) &&
                  (c.vouched || looks_ordinary(subject.op(), whole));
   if (c.hiding() != Hiding::None) {
     if (result.valid) note(check_hidden(subject, c, answer));
     // A read past a rank that does no harm still hints that the rank is not one the function expects.
-    for (Fault& fault : result.faults) {
-      if (fault.standing == Standing::Wrong && !c.vouched && answer.trace.past_rank != 0)
-        fault.standing = Standing::Invalid;
+    for (Finding& fault : result.faults) {
+      if (fault.severity == Severity::Error && !c.vouched && answer.trace.past_rank != 0) doubt(fault, c);
     }
     return result;
   }
-  if (unsound && !c.vouched) unsound->standing = Standing::Invalid;
+  if (unsound && !c.vouched) doubt(*unsound, c);
   note(unsound);
   note(check_dependencies(subject, answer));
   note(check_dtypes(subject, whole, result.valid));
@@ -192,11 +191,11 @@ Examination judge_general(Subject& subject, const Case& c) {
   return result;
 }
 
-std::vector<Fault> unset_outputs(Subject& subject, const Case& c,
-                                 const std::set<std::size_t>& set_elsewhere) {
+std::vector<Finding> unset_outputs(Subject& subject, const Case& c,
+                                   const std::set<std::size_t>& set_elsewhere) {
   const Answer shapes = subject.shapes(c);
   const Answer dtypes = subject.op().registration.has_dtype_function ? subject.dtypes(c) : Answer();
-  std::vector<Fault> faults;
+  std::vector<Finding> faults;
   for (std::size_t i = 0; i < shapes.outputs.size() && shapes.ending == Ending::kAccepted; ++i) {
     const std::size_t declaration = Subject::output_declaration(c, i);
     if (subject.op().outputs[declaration].presence != Presence::kRequired) continue;

@@ -11,6 +11,7 @@ namespace npuref::shape_check {
 Examination judge_general(Subject& subject, const Case& c);
 
 // The required outputs that a valid case leaves as they were, but for shapes that other cases have set.
-std::vector<Fault> unset_outputs(Subject& subject, const Case& c, const std::set<std::size_t>& set_elsewhere);
+std::vector<Finding> unset_outputs(Subject& subject, const Case& c,
+                                   const std::set<std::size_t>& set_elsewhere);
 
 }  // namespace npuref::shape_check

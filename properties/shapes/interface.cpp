@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "npuref/properties/shapes/cann_names.h"
-#include "npuref/runtime/operators.h"
 
 namespace npuref::shape_check {
 namespace {
@@ -136,8 +135,10 @@ std::optional<Interface> declared_interface(const cann::Catalog& catalog,
   return op;
 }
 
-Interface known_interface(const Signature& signature, const cann::Registration& registration, Soc soc) {
+Interface known_interface(const Operator& known, const cann::Registration& registration, Soc soc) {
+  const Signature& signature = known.signature;
   Interface op{.registration = registration,
+               .known = &known,
                .declared_as = std::string(signature.name),
                .soc = std::string(to_string(soc == Soc::Any ? signature.chips[0] : soc))};
   for (const InputSpec& input : signature.inputs) {
@@ -181,9 +182,8 @@ std::vector<std::int32_t> Interface::output_dtypes() const {
 }
 
 std::optional<Interface> interface_of(const cann::Catalog& catalog, const cann::Registration& registration,
-                                      Soc soc) {
-  if (const Operator* known = find_operator(registration.name))
-    return known_interface(known->signature, registration, soc);
+                                      Soc soc, const Operator* known) {
+  if (known != nullptr) return known_interface(*known, registration, soc);
   return declared_interface(catalog, registration, soc == Soc::Any ? "" : std::string(to_string(soc)));
 }
 

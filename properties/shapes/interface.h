@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "npuref/cann/host/protocol.h"
-#include "npuref/core/signature.h"
+#include "npuref/core/operator.h"
 
 namespace npuref::shape_check {
 
@@ -31,6 +31,7 @@ struct Combination {
 // All that is known of an operator before its shape function is called.
 struct Interface {
   cann::Registration registration;
+  const Operator* known = nullptr;  // if npuref has its rules
   std::string declared_as;
   std::vector<ParamDecl> inputs;
   std::vector<ParamDecl> outputs;
@@ -47,10 +48,10 @@ struct Interface {
   std::vector<std::int32_t> output_dtypes() const;
 };
 
-// From our own signature if we have the operator, else from the catalog's definition or prototype; nothing if
+// From the signature of `known` if that is given, else from the catalog's definition or prototype; nothing if
 // there is none. Soc::Any stands for the operator's first chip.
 std::optional<Interface> interface_of(const cann::Catalog& catalog, const cann::Registration& registration,
-                                      Soc soc);
+                                      Soc soc, const Operator* known = nullptr);
 
 // What an operand's name says of its values.
 bool names_axis(std::string_view name);

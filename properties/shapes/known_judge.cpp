@@ -33,7 +33,7 @@ Tensor to_tensor(const Operand& operand) {
   return Tensor::of(*dtype, operand.values).reinterpreted(*dtype, operand.dims);
 }
 
-void append(std::vector<Fault>& faults, std::optional<Fault> fault) {
+void append(std::vector<Finding>& faults, std::optional<Finding> fault) {
   if (fault) faults.push_back(std::move(*fault));
 }
 
@@ -75,9 +75,9 @@ Call KnownJudge::to_call(const Case& c) const {
 }
 
 // As in a graph, dtypes are inferred first, and a refusal there is the end of it.
-std::vector<Fault> KnownJudge::judge_invalid(const Case& c, const std::string& rule,
-                                             const std::string& complaint) const {
-  std::vector<Fault> faults;
+std::vector<Finding> KnownJudge::judge_invalid(const Case& c, const std::string& rule,
+                                               const std::string& complaint) const {
+  std::vector<Finding> faults;
   Answer answer;
   if (subject_.op().registration.has_dtype_function) {
     answer = subject_.dtypes(c);
@@ -90,21 +90,21 @@ std::vector<Fault> KnownJudge::judge_invalid(const Case& c, const std::string& r
   if (answer.ending == Ending::kAccepted && !rule.empty()) {
     faults.push_back(
         {.property = "refuses_invalid",
-         .key = "accepts " + rule,
          .message = "meaningless input is accepted: " + complaint.substr(op_.name().size() + 2),
-         .location = subject_.locate({}),
          .details = {"expected: a failure",
                      "actual:   GRAPH_SUCCESS" +
                          (answer.outputs.empty() ? ""
                                                  : fmt::format(", and {} is {}", subject_.output_name(c, 0),
-                                                               to_string(answer.outputs[0].dims)))}});
+                                                               to_string(answer.outputs[0].dims)))},
+         .location = subject_.locate({}),
+         .key = "accepts " + rule});
   }
-  for (Fault& fault : faults) fault.standing = Standing::Invalid;
+  for (Finding& fault : faults) doubt(fault, c);
   return faults;
 }
 
-std::vector<Fault> KnownJudge::judge_whole(const Case& c, const OutputTypes& expected) const {
-  std::vector<Fault> faults;
+std::vector<Finding> KnownJudge::judge_whole(const Case& c, const OutputTypes& expected) const {
+  std::vector<Finding> faults;
   const bool has_dtypes = subject_.op().registration.has_dtype_function;
   const Answer dtypes = has_dtypes ? subject_.dtypes(c) : Answer();
   append(faults, check_ending(subject_, c, dtypes));
@@ -142,7 +142,7 @@ std::vector<Fault> KnownJudge::judge_whole(const Case& c, const OutputTypes& exp
   return faults;
 }
 
-std::vector<Fault> KnownJudge::judge_hidden(const Case& c, const OutputTypes& expected) const {
+std::vector<Finding> KnownJudge::judge_hidden(const Case& c, const OutputTypes& expected) const {
   // What is wrong with the whole case would only show here again.
   const Case whole = c.whole();
   const Answer concrete = subject_.shapes(whole);
@@ -154,7 +154,7 @@ std::vector<Fault> KnownJudge::judge_hidden(const Case& c, const OutputTypes& ex
   const Call hidden = to_call(c);
   const OutputTypes knowable = npuref::infer(hidden);
   const auto is_guessed = op_.cases->is_guessed;
-  std::vector<Fault> faults;
+  std::vector<Finding> faults;
   for (std::size_t i = 0; i < answer.outputs.size(); ++i) {
     const Shape& actual = answer.outputs[i].dims;
     if (!expected[i].produced || concrete.outputs[i].dims != expected[i].shape) continue;
@@ -174,18 +174,14 @@ std::vector<Fault> KnownJudge::judge_hidden(const Case& c, const OutputTypes& ex
   return faults;
 }
 
-void KnownJudge::soften_beyond_limits(const Case& c, const Call& call, std::vector<Fault>& faults) const {
+void KnownJudge::soften_beyond_limits(const Case& c, const Call& call, std::vector<Finding>& faults) const {
   const std::vector<std::string> limits = device_limits(call, Soc::Any);
   const bool huge = is_huge(c);
   if (limits.empty() && !huge) return;
   // Refusing what no chip can run is as good as inferring it.
-  std::erase_if(faults, [](const Fault& fault) { return fault.property.starts_with("accepts_"); });
-  for (Fault& fault : faults) {
-    fault.standing = Standing::Minor;
-    if (fault.property != "no_crash") {
-      fault.echo_of = fault.key;
-      fault.key = huge ? "wrong when huge" : fault.key + " beyond limits";
-    }
+  std::erase_if(faults, [](const Finding& fault) { return fault.property.starts_with("accepts_"); });
+  for (Finding& fault : faults) {
+    fault.severity = Severity::Warning;
     fault.details.push_back(huge
                                 ? "only a warning: a number here is past 2^31, or a tensor past 2^40 elements"
                                 : "only a warning: no chip runs this case; " + limits[0]);
@@ -216,7 +212,7 @@ Examination KnownJudge::judge(const Case& c, const NamedTensors& realized) const
   const std::vector<Soc>& chips = op_.signature.chips;
   const auto chip = std::ranges::find_if(chips, [&](Soc soc) { return device_limits(call, soc).empty(); });
   if (soc_ == Soc::Any && chip != chips.end()) placed.soc = to_string(*chip);
-  std::vector<Fault> faults =
+  std::vector<Finding> faults =
       c.hiding() == Hiding::None ? judge_whole(placed, expected) : judge_hidden(placed, expected);
   if (!faults.empty()) soften_beyond_limits(c, call, faults);
   return {faults, true};

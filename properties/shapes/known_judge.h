@@ -2,7 +2,6 @@
 
 #include "npuref/infer/inference.h"
 #include "npuref/properties/shapes/fault.h"
-#include "npuref/runtime/operators.h"
 
 namespace npuref::shape_check {
 
@@ -10,7 +9,7 @@ namespace npuref::shape_check {
 class KnownJudge {
  public:
   // With a chip named, valid cases beyond its limits are passed over.
-  KnownJudge(Subject& subject, const Operator& op, Soc soc) : subject_(subject), op_(op), soc_(soc) {}
+  KnownJudge(Subject& subject, Soc soc) : subject_(subject), op_(*subject.op().known), soc_(soc) {}
 
   // The call as a graph node has it.
   Case to_case(const Call& call) const;
@@ -20,11 +19,11 @@ class KnownJudge {
 
  private:
   Call to_call(const Case& c) const;
-  std::vector<Fault> judge_invalid(const Case& c, const std::string& rule,
-                                   const std::string& complaint) const;
-  std::vector<Fault> judge_whole(const Case& c, const OutputTypes& expected) const;
-  std::vector<Fault> judge_hidden(const Case& c, const OutputTypes& expected) const;
-  void soften_beyond_limits(const Case& c, const Call& call, std::vector<Fault>& faults) const;
+  std::vector<Finding> judge_invalid(const Case& c, const std::string& rule,
+                                     const std::string& complaint) const;
+  std::vector<Finding> judge_whole(const Case& c, const OutputTypes& expected) const;
+  std::vector<Finding> judge_hidden(const Case& c, const OutputTypes& expected) const;
+  void soften_beyond_limits(const Case& c, const Call& call, std::vector<Finding>& faults) const;
 
   Subject& subject_;
   const Operator& op_;

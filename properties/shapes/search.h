@@ -20,8 +20,8 @@ void search_general(Subject& subject, const cann::Literals& literals, const std:
                     const Budget& budget, Findings& findings, verify::Result& result);
 
 // Draws valid cases from the operator's recipes, then hides parts of them and breaks their rules.
-void search_known(Subject& subject, const KnownJudge& judge, const Operator& op, Soc soc,
-                  const Budget& budget, Findings& findings, verify::Result& result);
+void search_known(Subject& subject, Soc soc, const Budget& budget, Findings& findings,
+                  verify::Result& result);
 
 // A function that keeps crashing or hanging is not tried for ever.
 inline std::int64_t effort_allowed(const Budget& budget) { return 50 * budget.cases + 20000; }

@@ -173,7 +173,7 @@ class Search {
     if (!first_valid_ && !idle_) return;
     Case c = first_valid_ ? *first_valid_ : *idle_;
     c.logging = false;
-    for (Fault& fault : unset_outputs(subject_, c, written_)) findings_.add_as_is(c, std::move(fault));
+    for (Finding& fault : unset_outputs(subject_, c, written_)) findings_.add_as_is(c, std::move(fault));
   }
 
   Subject& subject_;

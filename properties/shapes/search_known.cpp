@@ -43,14 +43,13 @@ std::optional<Case> shrunk(const cases::Tape& tape, const Build& build, const Fa
 
 class Search {
  public:
-  Search(Subject& subject, const KnownJudge& judge, const Operator& op, Soc soc, const Budget& budget,
-         Findings& findings)
+  Search(Subject& subject, Soc soc, const Budget& budget, Findings& findings)
       : subject_(subject),
-        judge_(judge),
-        op_(op),
+        judge_(subject, soc),
+        op_(*subject.op().known),
         soc_(soc),
         findings_(findings),
-        rules_(all_rules(op)),
+        rules_(all_rules(op_)),
         tiny_cases_(budget.cases / 4) {
     std::erase_if(rules_, [](const Rule& rule) { return rule.at_run_time; });
   }
@@ -80,7 +79,7 @@ class Search {
       const auto reduce = [&](const Fails& fails) {
         return shrunk(choices.recorded(), rebuild, fails).value_or(*c);
       };
-      for (const Fault& fault : examination.faults) findings_.add_shrunk(*c, fault, reduce);
+      for (const Finding& fault : examination.faults) findings_.add_shrunk(*c, fault, reduce);
     }
     return valid;
   }
@@ -119,7 +118,7 @@ class Search {
   }
 
   Subject& subject_;
-  const KnownJudge& judge_;
+  KnownJudge judge_;
   const Operator& op_;
   Soc soc_;
   Findings& findings_;
@@ -129,9 +128,9 @@ class Search {
 
 }  // namespace
 
-void search_known(Subject& subject, const KnownJudge& judge, const Operator& op, Soc soc,
-                  const Budget& budget, Findings& findings, verify::Result& result) {
-  Search search(subject, judge, op, soc, budget, findings);
+void search_known(Subject& subject, Soc soc, const Budget& budget, Findings& findings,
+                  verify::Result& result) {
+  Search search(subject, soc, budget, findings);
   for (std::int64_t number = 0; number < budget.cases; ++number) {
     if (subject.effort() >= effort_allowed(budget)) {
       result.notes.emplace_back("stopped early, as the function crashes or hangs so often");
