@@ -9,7 +9,7 @@
 namespace npuref::cann {
 namespace {
 
-// Endless loops are caught by CPU time in the host. This is for code that sleeps or waits for ever.
+// The host ends a call that loops or blocks. This is for a host that is stuck before any call, or stopped.
 constexpr double kPatienceSeconds = 300;
 
 // The sanitizers must stop where the host expects them to, whatever the user has set for other programs.
@@ -38,8 +38,8 @@ Answer HostProcess::call(const Query& query) {
   process_.write(encode_line(query));
   Answer answer;
   decode_line(receive(), answer);
-  // UBSan reports a null pointer before it is used, so these are how a call to a missing function ends.
-  const bool called_nothing = answer.message == kNullAccess || answer.message == kExit;
+  // These are how a call to a missing function ends.
+  const bool called_nothing = answer.message == kNullCall || answer.message == kExit;
   if (called_nothing && !program_.unresolved.empty()) {
     throw Error("the function calls one that is defined nowhere in its repository:\n" + program_.unresolved);
   }

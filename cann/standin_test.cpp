@@ -7,6 +7,7 @@
 #include "npuref/cann/host/host.h"
 #include "npuref/cann/host/wire.h"
 #include "register/op_def_registry.h"
+#include "util/bfloat16.h"
 #include "util/const_util.h"
 #include "util/fp16.h"
 #include "util/math_util.h"
@@ -104,6 +105,8 @@ TEST(StandinHelpers, DivideAsCannDoes) {
   EXPECT_EQ(CeilDiv(5, 0), 5);
   EXPECT_EQ(FloorDiv(-7, 2), -3);
   EXPECT_EQ(CeilAlign(5, 0), 0);
+  EXPECT_EQ(CeilAlign<std::int64_t>(10, -1), INT64_MAX);
+  EXPECT_TRUE(IsFloatEqual(INFINITY, 1.0F));
   EXPECT_EQ(CeilAlign(INT32_MAX, 16), INT32_MAX);
 }
 
@@ -118,10 +121,56 @@ TEST(StandinHelpers, Broadcast) {
 }
 
 TEST(StandinHelpers, HalfFloatsSurviveTheRoundTrip) {
-  for (std::uint32_t bits = 0; bits <= 0x7C00; ++bits) {
+  for (std::uint32_t bits = 0; bits < 0x7C00; ++bits) {
     ASSERT_EQ(fp16_t(-fp16_t(static_cast<std::uint16_t>(bits)).toFloat()).val, bits | 0x8000);
   }
   EXPECT_EQ(fp16_t(1.5F).val, 0x3E00);
+  EXPECT_EQ(fp16_t(INFINITY).val, 0x7BFF);
+  EXPECT_EQ(fp16_t(std::uint16_t{0x7C00}).toFloat(), 65536);
+  EXPECT_EQ(fp16_t(-2.5F).toInt8(), -2);
+  EXPECT_EQ(bfloat16(257.0F).value, 0x4380);
+  EXPECT_EQ(bfloat16(259.0F).value, 0x4382);
+}
+
+TEST(StandinHelpers, ReduceLooksOnlyAtTheAxesThatItReaches) {
+  const Shape x = {4};
+  const std::int64_t axes[] = {0, 7};
+  Shape y = {9};
+  EXPECT_EQ(ReduceDimsWithoutKeepDims(&x, axes, 2, &y), ge::GRAPH_SUCCESS);
+  EXPECT_TRUE(y.IsScalar());
+  EXPECT_EQ(ReduceDimsWithKeepDims(&x, axes, 2, &y), ge::GRAPH_FAILED);
+}
+
+TEST(StandinHelpers, BroadcastOverwritesItsResultFirst) {
+  const Answer answer = with_context([](gert::InferShapeContext*) {
+    const Shape x = {1, 1};
+    Shape y = {3, 4};
+    EXPECT_TRUE(BroadcastShape(&x, &y, &y));
+    EXPECT_EQ(y, x);
+  });
+  EXPECT_NE(answer.trace.lost_operand, 0U);
+}
+
+TEST(StandinHelpers, ExpandDims) {
+  Shape expanded;
+  EXPECT_EQ(gert::ExpandDimsType("1001").Expand({3, 4}, expanded), ge::GRAPH_SUCCESS);
+  EXPECT_EQ(expanded, Shape({1, 3, 4, 1}));
+  EXPECT_EQ(gert::ExpandDimsType("1000").Expand({3, 4}, expanded), ge::GRAPH_FAILED);
+}
+
+TEST(StandinHelpers, NameThingsAsCannDoes) {
+  using ge::TypeUtils;
+  EXPECT_EQ(ToString(ge::DT_BF16), "DT_BFLOAT16");
+  EXPECT_EQ(TypeUtils::SerialStringToDataType("DT_BF16"), ge::DT_UNDEFINED);
+  EXPECT_EQ(TypeUtils::SerialStringToDataType("DT_FLOAT32"), ge::DT_FLOAT);
+  EXPECT_EQ(ToString(static_cast<ge::Format>(ge::GetFormatFromSub(ge::FORMAT_FRACTAL_Z, 3))), "FRACTAL_Z:3");
+  EXPECT_EQ(ToString(ge::FORMAT_HASHTABLE_LOOKUP_KEYS), "LOOKUP_KEYS");
+  EXPECT_EQ(TypeUtils::DataFormatToFormat("HWCN"), ge::FORMAT_RESERVED);
+  EXPECT_STREQ(ge::GetFormatName(ge::FORMAT_FRACTAL_ZZ), "UNKNOWN");
+  EXPECT_EQ(ge::GetSizeInBytes(3, ge::DT_INT4), 2);
+  EXPECT_EQ(ge::GetSizeInBytes(3, ge::DT_STRING), 48);
+  const char* null = nullptr;
+  EXPECT_THROW(OP_LOGE_FOR_INVALID_ARGUMENT_WITH_REASON("op", "x", null), std::logic_error);
 }
 
 TEST(StandinContext, CountsSuppliedTensorsOrDeclarations) {
@@ -136,6 +185,8 @@ TEST(StandinContext, CountsSuppliedTensorsOrDeclarations) {
     EXPECT_TRUE(GetConstInt(context, 1, first));
     EXPECT_EQ(first, -1);
     EXPECT_FALSE(GetConstInt(context, 2, first));
+    Shape values;
+    EXPECT_FALSE(GetValueToShape<std::int32_t>(context->GetInputTensor(2), values));
   });
 }
 

@@ -32,10 +32,18 @@ size_t flat_index(size_t ir_index, size_t member = 0) {
                                                                 : kAbsent;
 }
 
-void note_data_read(const gert::Tensor* tensor) {
+void note_data_read(const gert::TensorData* data) {
   for (size_t i = 0; frame != nullptr && i < frame->inputs.size(); ++i) {
-    if (frame->inputs[i].tensor == tensor) trace->data_read |= bit(frame->query.inputs[i].declaration);
+    if (&frame->inputs[i].tensor->GetTensorData() == data)
+      trace->data_read |= bit(frame->query.inputs[i].declaration);
   }
+}
+
+const gert::Tensor* tensor_at(size_t index, CodeAddress caller) {
+  if (const InputSlot* input = input_at(index)) return input->tensor;
+  if (index != frame->inputs.size()) return nullptr;
+  trace->past_inputs = caller;
+  return frame->stray_input;
 }
 
 const gert::RuntimeAttrs kAttrs;
@@ -48,14 +56,9 @@ namespace gert {
 
 namespace cann = npuref::cann;
 
-const void* Tensor::GetAddr() const {
+TensorAddress TensorData::GetAddr() const {
   cann::note_data_read(this);
-  return data_;
-}
-
-void* Tensor::GetAddr() {
-  cann::note_data_read(this);
-  return data_;
+  return address_;
 }
 
 size_t RuntimeAttrs::GetAttrNum() const { return cann::frame->attrs.size(); }
@@ -122,18 +125,31 @@ const CompileTimeTensorDesc* ExtendedKernelContext::GetOutputDesc(size_t index) 
 }
 
 const Tensor* InferShapeContext::GetInputTensor(size_t index) const {
-  const cann::InputSlot* input = cann::input_at(index);
-  return input == nullptr ? nullptr : input->tensor;
+  return cann::tensor_at(index, NPUREF_CALLER);
 }
 
 const Shape* InferShapeContext::GetInputShape(size_t index) const {
-  const Tensor* tensor = GetInputTensor(index);
+  const Tensor* tensor = cann::tensor_at(index, NPUREF_CALLER);
   return tensor == nullptr ? nullptr : &tensor->GetOriginShape();
 }
 
 Shape* InferShapeContext::GetOutputShape(size_t index) {
   const cann::OutputSlot* output = cann::output_at(index);
   return output == nullptr ? nullptr : output->shape;
+}
+
+const TensorRange* InferShapeRangeContext::GetInputTensorRange(size_t index) const {
+  const cann::InputSlot* input = cann::input_at(index);
+  return input == nullptr ? nullptr : input->range;
+}
+
+// A tensor begins with its shape.
+const Range<Shape>* InferShapeRangeContext::GetInputShapeRange(size_t index) const {
+  return reinterpret_cast<const Range<Shape>*>(GetInputTensorRange(index));
+}
+
+Range<Shape>* InferShapeRangeContext::GetOutputShapeRange(size_t index) {
+  return cann::output_at(index) == nullptr ? nullptr : cann::frame->output_ranges[index];
 }
 
 ge::DataType InferDataTypeContext::GetInputDataType(size_t index) const {
@@ -170,6 +186,8 @@ ge::graphStatus InferDataTypeContext::SetOutputDataType(size_t index, ge::DataTy
 NPUREF_GETTERS_BY_DECLARATION(ExtendedKernelContext, Desc)
 NPUREF_GETTERS_BY_DECLARATION(InferShapeContext, Shape)
 NPUREF_GETTERS_BY_DECLARATION(InferShapeContext, Tensor)
+NPUREF_GETTERS_BY_DECLARATION(InferShapeRangeContext, ShapeRange)
+NPUREF_GETTERS_BY_DECLARATION(InferShapeRangeContext, TensorRange)
 NPUREF_GETTERS_BY_DECLARATION(InferDataTypeContext, DataType)
 
 }  // namespace gert

@@ -46,7 +46,9 @@ OpParamDef& OpParamDef::DataTypeList(const std::vector<ge::DataType>& choices) {
 OpParamDef& OpParamDef::FormatList(const std::vector<ge::Format>& choices) { return Format(choices); }
 
 OpParamDef& OpParamDef::ValueDepend(Option option, DependScope scope) {
-  cann::at(entry_).value_dependent = option != IGNORE && scope != DependScope::TILING;
+  cann::at(entry_).value_dependent =
+      (option == REQUIRED || option == OPTIONAL) && scope != DependScope::TILING;
+  cann::at(entry_).always_constant = option == REQUIRED;
   return *this;
 }
 
@@ -60,13 +62,20 @@ OpParamDef& OpParamDef::Scalar() {
   return *this;
 }
 
+OpParamDef& OpParamDef::OutputShapeDependOnCompute() {
+  cann::at(entry_).sized_by_kernel = true;
+  return *this;
+}
+
 OpAttrDef& OpAttrDef::AttrType(Option option) {
   builder_.set_required(option == REQUIRED);
   return *this;
 }
 
 OpAICoreConfig::OpAICoreConfig() : chip_(new cann::Chip) {}
-OpAICoreConfig::OpAICoreConfig(const char* /*soc*/) : OpAICoreConfig() {}
+OpAICoreConfig::OpAICoreConfig(const char* /*soc*/) : OpAICoreConfig() {
+  DynamicShapeSupportFlag(true).DynamicRankSupportFlag(true);
+}
 OpAICoreConfig::OpAICoreConfig(const OpAICoreConfig& other) : chip_(new cann::Chip(*other.chip_)) {}
 OpAICoreConfig::~OpAICoreConfig() { delete chip_; }
 
@@ -92,9 +101,7 @@ OpAICoreConfig& OpAICoreConfig::DynamicRankSupportFlag(bool supported) {
   return *this;
 }
 
-OpAICoreDef& OpAICoreDef::AddConfig(const char* soc) {
-  return AddConfig(soc, OpAICoreConfig().DynamicShapeSupportFlag(true).DynamicRankSupportFlag(true));
-}
+OpAICoreDef& OpAICoreDef::AddConfig(const char* soc) { return AddConfig(soc, OpAICoreConfig(soc)); }
 
 OpAICoreDef& OpAICoreDef::AddConfig(const char* soc, const OpAICoreConfig& config) {
   definition_->chips.emplace_back(*config.chip_).soc = soc;
@@ -118,6 +125,11 @@ OpAttrDef& OpDef::Attr(const char* name) {
 
 OpDef& OpDef::SetInferShape(gert::OpImplRegisterV2::InferShapeKernelFunc function) {
   gert::OpImplRegisterV2(definition_->name.c_str(), "", 0).InferShape(function);
+  return *this;
+}
+
+OpDef& OpDef::SetInferShapeRange(gert::OpImplRegisterV2::InferShapeRangeKernelFunc function) {
+  gert::OpImplRegisterV2(definition_->name.c_str(), "", 0).InferShapeRange(function);
   return *this;
 }
 

@@ -3,7 +3,7 @@
 #include "op_common/op_host/infershape_broadcast_util.h"
 #include "op_common/op_host/infershape_elewise_util.h"
 #include "op_common/op_host/infershape_reduce_util.h"
-#include "op_common/op_host/util/const_util.h"
+
 #include "op_common/op_host/util/fp16.h"
 #include "platform/platform_info.h"
 #include "tiling/platform/platform_ascendc.h"
@@ -11,34 +11,53 @@
 namespace npuref::cann {
 namespace {
 
-template <typename T>
-bool read_as(const gert::Tensor& tensor, size_t limit, gert::Shape& values) {
-  const T* data = tensor.GetData<T>();
-  if (data == nullptr) return false;
-  values.SetDimNum(0);
-  for (size_t i = 0; i < std::min(limit, tensor.GetSize() / sizeof(T)); ++i)
-    values.AppendDim(static_cast<int64_t>(data[i]));
-  return true;
-}
-
 // Dim `i` of `shape` when it is right-aligned in `rank` dims.
 int64_t aligned_dim(const gert::Shape& shape, size_t rank, size_t i) {
   const size_t padding = rank - shape.GetDimNum();
   return i < padding ? 1 : shape.GetDim(i - padding);
 }
 
+bool broadcast_into(const gert::Shape& other, gert::Shape& result) {
+  if (Ops::Base::IsUnknownRank(other) || Ops::Base::IsUnknownRank(result)) {
+    Ops::Base::SetUnknownRank(result);
+    return true;
+  }
+  const size_t rank = std::max(other.GetDimNum(), result.GetDimNum());
+  gert::Shape joined;
+  for (size_t i = 0; i < rank; ++i) {
+    const int64_t x = aligned_dim(result, rank, i);
+    const int64_t y = aligned_dim(other, rank, i);
+    const bool x_yields = x == 1 || (x == ge::UNKNOWN_DIM && y != 1);
+    const bool y_yields = y == 1 || y == ge::UNKNOWN_DIM || y == x;
+    OP_CHECK_IF(!x_yields && !y_yields, OP_LOGE("broadcast", "cannot broadcast %ld with %ld", x, y),
+                return false);
+    joined.AppendDim(x_yields ? y : x);
+  }
+  result = joined;
+  return true;
+}
+
+// CANN copies the first operand into the result before it reads the others, one of which may be the result.
+bool broadcast(const std::vector<const gert::Shape*>& shapes, gert::Shape& result, CodeAddress caller) {
+  if (shapes.empty()) return false;
+  const bool aliased = std::count(shapes.begin() + 1, shapes.end(), &result) > 0;
+  gert::Shape meant = aliased ? result : gert::Shape();
+  result = *shapes[0];
+  for (size_t i = 1; i < shapes.size(); ++i) {
+    if (!broadcast_into(*shapes[i], result)) return false;
+  }
+  if (aliased && broadcast_into(result, meant) && meant != result) trace->lost_operand = caller;
+  return true;
+}
+
 std::string current_soc() { return frame == nullptr ? "" : frame->query.soc; }
 
 }  // namespace
 
-bool read_integers(const gert::Tensor* tensor, size_t limit, gert::Shape& values) {
-  switch (tensor == nullptr ? ge::DT_UNDEFINED : tensor->GetDataType()) {
-    case ge::DT_INT32: return read_as<int32_t>(*tensor, limit, values);
-    case ge::DT_UINT32: return read_as<uint32_t>(*tensor, limit, values);
-    case ge::DT_INT64:
-    case ge::DT_UINT64: return read_as<int64_t>(*tensor, limit, values);
-    default: return false;
-  }
+int64_t reduced_dim(int64_t rank, int64_t axis) {
+  OP_CHECK_IF(!Ops::Base::CheckAxisBounds(rank, axis), OP_LOGE("reduce", "axis %ld is out of range", axis),
+              return -1);
+  return axis < 0 ? axis + rank : axis;
 }
 
 }  // namespace npuref::cann
@@ -61,7 +80,8 @@ void SetUnknownRank(gert::Shape& shape) { shape = {ge::UNKNOWN_DIM_NUM}; }
 void SetUnknownShape(int64_t rank, gert::Shape& shape) {
   if (rank < 0) return;
   shape.SetDimNum(static_cast<size_t>(rank));
-  for (int64_t i = 0; i < rank; ++i) shape.SetDim(static_cast<size_t>(i), ge::UNKNOWN_DIM);
+  for (size_t i = 0; i < std::min(shape.GetDimNum(), gert::Shape::kMaxDimNum); ++i)
+    shape.SetDim(i, ge::UNKNOWN_DIM);
 }
 
 ge::graphStatus InferShape4Elewise(gert::InferShapeContext* context) {
@@ -69,33 +89,11 @@ ge::graphStatus InferShape4Elewise(gert::InferShapeContext* context) {
 }
 
 bool BroadcastShape(const gert::Shape* a, const gert::Shape* b, gert::Shape* result) {
-  if (IsUnknownRank(*a) || IsUnknownRank(*b)) {
-    SetUnknownRank(*result);
-    return true;
-  }
-  const size_t rank = std::max(a->GetDimNum(), b->GetDimNum());
-  gert::Shape joined;
-  for (size_t i = 0; i < rank; ++i) {
-    const int64_t x = npuref::cann::aligned_dim(*a, rank, i);
-    const int64_t y = npuref::cann::aligned_dim(*b, rank, i);
-    const bool x_yields = x == 1 || (x == ge::UNKNOWN_DIM && y != 1);
-    const bool y_yields = y == 1 || y == ge::UNKNOWN_DIM || y == x;
-    OP_CHECK_IF(!x_yields && !y_yields, OP_LOGE("broadcast", "cannot broadcast %ld with %ld", x, y),
-                return false);
-    joined.AppendDim(x_yields ? y : x);
-  }
-  *result = joined;
-  return true;
+  return npuref::cann::broadcast({a, b}, *result, NPUREF_CALLER);
 }
 
 bool BroadcastShape(const std::vector<const gert::Shape*>& shapes, gert::Shape* result) {
-  if (shapes.empty()) return false;
-  gert::Shape joined = *shapes[0];
-  for (size_t i = 1; i < shapes.size(); ++i) {
-    if (!BroadcastShape(&joined, shapes[i], &joined)) return false;
-  }
-  *result = joined;
-  return true;
+  return npuref::cann::broadcast(shapes, *result, NPUREF_CALLER);
 }
 
 ge::graphStatus InferShape4Broadcast(gert::InferShapeContext* context) {
@@ -133,16 +131,14 @@ ge::graphStatus InferShape4Reduce(gert::InferShapeContext* context) {
 float fp16_t::toFloat() const {
   const int exponent = val >> 10 & 31;
   const int fraction = val & 1023;
-  const float special = fraction == 0 ? INFINITY : NAN;
-  const float finite =
+  const float magnitude =
       std::ldexp(static_cast<float>(exponent == 0 ? 2 * fraction : 1024 + fraction), exponent - 25);
-  return std::copysign(exponent == 31 ? special : finite, val >> 15 != 0 ? -1.0F : 1.0F);
+  return val >> 15 != 0 ? -magnitude : magnitude;
 }
 
 uint16_t fp16_t::encode(double value) {
   const int sign = std::signbit(value) ? 0x8000 : 0;
-  if (std::isnan(value)) return 0x7E00;
-  if (std::abs(value) >= 65520) return static_cast<uint16_t>(sign | 0x7C00);
+  if (std::isnan(value) || std::abs(value) >= 65520) return static_cast<uint16_t>(sign | 0x7BFF);
   const int exponent = std::max(std::ilogb(value), -14);
   const auto significand = static_cast<int>(std::nearbyint(std::ldexp(std::abs(value), 10 - exponent)));
   return static_cast<uint16_t>(sign | (((exponent + 14) << 10) + significand));

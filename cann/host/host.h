@@ -14,13 +14,6 @@ struct NpurefShapeAccess {
   static const int64_t* slots(const Shape& shape) { return shape.slots_; }
 };
 
-struct NpurefTensorAccess {
-  static void attach(Tensor& tensor, void* data, size_t bytes) {
-    tensor.data_ = data;
-    tensor.bytes_ = bytes;
-  }
-};
-
 }  // namespace gert
 
 namespace npuref::cann {
@@ -36,6 +29,7 @@ struct OutputSlot {
 struct InputSlot {
   gert::Tensor* tensor = nullptr;
   gert::CompileTimeTensorDesc desc;
+  gert::TensorRange* range = nullptr;
 };
 
 // Every object that the user's code can point at has an allocation of its own, so that ASan sees overruns.
@@ -51,6 +45,9 @@ struct Frame {
   Answer& answer;
   std::vector<InputSlot> inputs;
   std::vector<OutputSlot> outputs;
+  std::vector<OutputSlot> greatest;  // These two are only for a range function.
+  std::vector<gert::Range<gert::Shape>*> output_ranges;
+  gert::Tensor* stray_input = nullptr;
   std::vector<gert::AnchorInstanceInfo> input_anchors;
   std::vector<gert::AnchorInstanceInfo> output_anchors;
   std::vector<const void*> attrs;
@@ -70,6 +67,7 @@ extern char failure[160];
 struct Functions {
   gert::OpImplRegisterV2::InferShapeKernelFunc shape = nullptr;
   gert::OpImplRegisterV2::InferDataTypeKernelFunc dtype = nullptr;
+  gert::OpImplRegisterV2::InferShapeRangeKernelFunc range = nullptr;
 };
 
 const Functions& functions_of(const std::string& op);

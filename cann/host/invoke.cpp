@@ -29,18 +29,61 @@ std::vector<gert::AnchorInstanceInfo> anchors(const std::vector<TensorArg>& args
   return result;
 }
 
-gert::Tensor* make_tensor(Frame& owner, const TensorArg& arg) {
-  auto* tensor = new (owner.allocate(sizeof(gert::Tensor))) gert::Tensor;
-  gert::NpurefShapeAccess::load(tensor->MutableOriginShape(), arg.dims, owner.query.fill);
-  gert::NpurefShapeAccess::load(tensor->MutableStorageShape(), arg.dims, owner.query.fill);
+template <typename T, typename... Args>
+T* make(Frame& owner, Args... args) {
+  return new (owner.allocate(sizeof(T))) T(args...);
+}
+
+gert::Tensor* make_tensor(Frame& owner, const TensorArg& arg, const std::vector<int64_t>& dims) {
+  auto* tensor = make<gert::Tensor>(owner);
+  gert::NpurefShapeAccess::load(tensor->MutableOriginShape(), dims, owner.query.fill);
+  gert::NpurefShapeAccess::load(tensor->MutableStorageShape(), dims, owner.query.fill);
   tensor->MutableFormat() = describe(arg).GetFormat();
   tensor->SetDataType(static_cast<ge::DataType>(arg.dtype));
   if (arg.constant) {
     auto* data = static_cast<char*>(owner.allocate(arg.data.size()));
     arg.data.copy(data, arg.data.size());
-    gert::NpurefTensorAccess::attach(*tensor, data, arg.data.size());
+    // A range function is given a constant's address, but not its size.
+    const size_t bytes = owner.query.function == Function::kRange ? 0 : arg.data.size();
+    tensor->SetData(gert::TensorData(data, nullptr, bytes, gert::kOnHost));
   }
   return tensor;
+}
+
+OutputSlot make_output(Frame& owner, const TensorArg& arg) {
+  OutputSlot slot;
+  slot.shape = make<gert::Shape>(owner);
+  gert::NpurefShapeAccess::load(*slot.shape, arg.dims, owner.query.fill);
+  slot.desc = describe(arg);
+  return slot;
+}
+
+void add_ranges(Frame& call) {
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
+    const TensorArg& arg = call.query.inputs[i];
+    call.inputs[i].range =
+        make<gert::TensorRange>(call, call.inputs[i].tensor, make_tensor(call, arg, arg.greatest_dims));
+  }
+  for (size_t i = 0; i < call.outputs.size(); ++i) {
+    call.greatest.push_back(make_output(call, call.query.outputs[i]));
+    call.output_ranges.push_back(
+        make<gert::Range<gert::Shape>>(call, call.outputs[i].shape, call.greatest[i].shape));
+  }
+}
+
+// A range function may point an end of a range at another shape, instead of filling it in.
+void follow(OutputSlot& slot, gert::Shape* end) {
+  if (end == slot.shape || end == nullptr) return;
+  slot.shape = end;
+  slot.written = true;
+}
+
+ge::graphStatus call_function(const Functions& functions, Function function) {
+  gert::InferShapeContext shapes;
+  gert::InferDataTypeContext dtypes;
+  gert::InferShapeRangeContext ranges;
+  if (function == Function::kShape) return functions.shape(&shapes);
+  return function == Function::kDtype ? functions.dtype(&dtypes) : functions.range(&ranges);
 }
 
 // `count` elements after a ContinuousVector's header, or alone if `list` is false.
@@ -95,7 +138,8 @@ const void* make_attr(Frame& owner, const AttrValue& value) {
     case AttrKind::kListListInt: return make_rows(owner, value);
     case AttrKind::kTensor: break;
   }
-  return make_tensor(owner, {0, ge::DT_FLOAT, ge::FORMAT_ND, {1}, true, std::string(sizeof(float), '\0')});
+  return make_tensor(owner, {0, ge::DT_FLOAT, ge::FORMAT_ND, {}, true, std::string(sizeof(float), '\0'), {}},
+                     {1});
 }
 
 OutputResult collect(const OutputSlot& slot) {
@@ -125,12 +169,10 @@ Frame::Frame(const Query& query, Answer& answer)
       output_anchors(anchors(query.outputs, query.declared_outputs)),
       attrs(query.attrs.size()) {
   for (size_t i = 0; i < inputs.size(); ++i)
-    inputs[i] = {make_tensor(*this, query.inputs[i]), describe(query.inputs[i])};
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    outputs[i].shape = new (allocate(sizeof(gert::Shape))) gert::Shape;
-    gert::NpurefShapeAccess::load(*outputs[i].shape, {}, query.fill);
-    outputs[i].desc = describe(query.outputs[i]);
-  }
+    inputs[i] = {make_tensor(*this, query.inputs[i], query.inputs[i].dims), describe(query.inputs[i])};
+  for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = make_output(*this, query.outputs[i]);
+  if (query.function == Function::kRange) add_ranges(*this);
+  if (query.stray_input) stray_input = make_tensor(*this, {}, {7777, 7777, 7777});
   for (size_t i = 0; i < attrs.size(); ++i) attrs[i] = make_attr(*this, query.attrs[i]);
   frame = this;
 }
@@ -145,15 +187,17 @@ void* Frame::allocate(size_t bytes) { return allocations.emplace_back(std::mallo
 Answer invoke(const Query& query) {
   Answer answer;
   const Functions& functions = functions_of(query.op);
-  const Frame call(query, answer);
+  Frame call(query, answer);
   verbose_logging = query.verbose_logging;
   *trace = {};
-  gert::InferShapeContext shape_context;
-  gert::InferDataTypeContext dtype_context;
-  const ge::graphStatus status =
-      query.function == Function::kShape ? functions.shape(&shape_context) : functions.dtype(&dtype_context);
+  const ge::graphStatus status = call_function(functions, query.function);
   answer.trace = *trace;
   answer.ending = status == ge::GRAPH_SUCCESS ? Ending::kAccepted : Ending::kRefused;
+  for (size_t i = 0; i < call.greatest.size(); ++i) {
+    follow(call.outputs[i], call.output_ranges[i]->GetMin());
+    follow(call.greatest[i], call.output_ranges[i]->GetMax());
+    answer.greatest.push_back(collect(call.greatest[i]));
+  }
   answer.outputs.resize(call.outputs.size());
   std::transform(call.outputs.begin(), call.outputs.end(), answer.outputs.begin(), collect);
   return answer;

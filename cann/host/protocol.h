@@ -59,13 +59,16 @@ struct ParamDecl {
   bool free_dtypes = false;  // A set to choose from, where otherwise entry i belongs to combination i.
 
   bool value_dependent = false;
+  bool always_constant = false;  // A graph in which its value is not known does not compile.
+  bool sized_by_kernel = false;  // An output whose shape is known only once it has been computed.
   bool scalar = false;
 
   std::string dtype_follows;  // An input's name, or a prototype's type symbol.
 
   template <typename F>
   void fields(F& f) {
-    f(name, presence, dtypes, formats, free_dtypes, value_dependent, scalar, dtype_follows);
+    f(name, presence, dtypes, formats, free_dtypes, value_dependent, always_constant, sized_by_kernel, scalar,
+      dtype_follows);
   }
 };
 
@@ -104,12 +107,16 @@ struct Registration {
   int32_t line = 0;
   bool has_shape_function = false;
   bool has_dtype_function = false;
-  uint64_t data_dependencies = 0;  // Bit k: declared input k.
+  bool has_range_function = false;
+  bool names_missing_function = false;  // It registers a function that the linker did not find.
+  uint64_t data_dependencies = 0;       // Bit k: declared input k.
+  uint64_t sized_by_kernel = 0;         // Bit k: declared output k.
   std::vector<AttrDecl> private_attrs;
 
   template <typename F>
   void fields(F& f) {
-    f(name, file, line, has_shape_function, has_dtype_function, data_dependencies, private_attrs);
+    f(name, file, line, has_shape_function, has_dtype_function, has_range_function, names_missing_function,
+      data_dependencies, sized_by_kernel, private_attrs);
   }
 };
 
@@ -128,17 +135,18 @@ struct TensorArg {
   uint32_t declaration = 0;
   int32_t dtype = 0;
   int32_t format = 0;
-  std::vector<int64_t> dims;
+  std::vector<int64_t> dims;  // Of an output, what it holds at entry. For a range function, the least.
   bool constant = false;
   std::string data;
+  std::vector<int64_t> greatest_dims;  // Only for a range function.
 
   template <typename F>
   void fields(F& f) {
-    f(declaration, dtype, format, dims, constant, data);
+    f(declaration, dtype, format, dims, constant, data, greatest_dims);
   }
 };
 
-enum class Function : uint8_t { kShape, kDtype };
+enum class Function : uint8_t { kShape, kDtype, kRange };
 
 // One call of a user's function. Tensors are in the order of their declarations.
 struct Query {
@@ -152,12 +160,14 @@ struct Query {
   std::vector<AttrValue> attrs;
   int64_t fill = 0;  // What the slots past a shape's rank hold.
   bool verbose_logging = false;
-  uint32_t cpu_limit_ms = 0;
+  bool stray_input = false;  // As in the runtime, the slot after the last input is not null.
+  uint64_t step_limit = 0;   // Blocks of code that it may run. Unlike time, this is the same on any machine.
+  uint32_t wait_limit_ms = 0;  // How long it may be blocked.
 
   template <typename F>
   void fields(F& f) {
     f(op, function, soc, declared_inputs, declared_outputs, inputs, outputs, attrs, fill, verbose_logging,
-      cpu_limit_ms);
+      stray_input, step_limit, wait_limit_ms);
   }
 };
 
@@ -187,10 +197,14 @@ struct Comparison {
 struct Trace {
   static constexpr uint32_t kComparisons = 8;
 
-  bool exposed_slots = false;  // It may have seen a slot that nothing had set.
-  CodeAddress past_rank = 0;   // Its first read past a shape's rank.
-  uint64_t attrs_read = 0;     // Bit k: it asked for attribute k, whether or not there is one.
-  uint64_t data_read = 0;      // Bit k: it asked for the data of declared input k.
+  bool exposed_slots = false;   // It may have seen a slot that nothing had set.
+  CodeAddress past_rank = 0;    // Its first read past a shape's rank.
+  CodeAddress past_inputs = 0;  // Where it asked for the input after the last.
+  CodeAddress lost_operand =
+      0;                    // Where BroadcastShape overwrote an operand that would have changed its result.
+  uint64_t steps = 0;       // Blocks run, with repeats.
+  uint64_t attrs_read = 0;  // Bit k: it asked for attribute k, whether or not there is one.
+  uint64_t data_read = 0;   // Bit k: it asked for the data of declared input k.
   bool missed_output = false;  // It asked for an output that is not there.
   bool missed_input = false;   // It asked for an input that is not declared or, by flat index, not there.
   bool refusing = false;       // It has begun to log an error; `depth` and `comparisons` stop here.
@@ -202,21 +216,22 @@ struct Trace {
 
 enum class Ending : uint8_t { kAccepted, kRefused, kCrashed, kHung };
 
-inline constexpr const char* kNullAccess = "null pointer dereference";
+inline constexpr const char* kNullCall = "calls a null function pointer";
 inline constexpr const char* kExit = "ends the process";
 
 struct Answer {
   Ending ending = Ending::kAccepted;
   std::vector<OutputResult> outputs;
-  std::string message;  // The first error logged, or what the crash was.
-  std::string file;     // Where the error was logged.
+  std::vector<OutputResult> greatest;  // Of a range function, whose `outputs` are the least.
+  std::string message;                 // The first error logged, or what the crash was.
+  std::string file;                    // Where the error was logged.
   int32_t line = 0;
   std::vector<CodeAddress> stack;  // Of a crash or hang, innermost first.
   Trace trace;
 
   template <typename F>
   void fields(F& f) {
-    f(ending, outputs, message, file, line, stack, trace);
+    f(ending, outputs, greatest, message, file, line, stack, trace);
   }
 };
 

@@ -24,6 +24,18 @@ AttrBuilder private_attr(size_t part, const char* name) {
   return builder;
 }
 
+template <typename Pointer>
+void give(size_t part, Pointer Functions::* which, Pointer function) {
+  all<Part>()[part].functions.*which = function;
+  all<Part>()[part].registration.names_missing_function |= function == nullptr;
+}
+
+uint64_t bit_set(std::initializer_list<int32_t> indexes) {
+  uint64_t bits = 0;
+  for (const int32_t index : indexes) bits |= index >= 0 && index < 64 ? uint64_t{1} << index : 0;
+  return bits;
+}
+
 // The first file to give a function wins, and the file being checked is linked first.
 void merge(const Part& part, Registration& into, Functions& functions) {
   if (functions.shape == nullptr) {
@@ -32,6 +44,10 @@ void merge(const Part& part, Registration& into, Functions& functions) {
     into.line = part.registration.line;
   }
   if (functions.dtype == nullptr) functions.dtype = part.functions.dtype;
+  if (functions.range == nullptr) functions.range = part.functions.range;
+  into.has_range_function = functions.range != nullptr;
+  into.names_missing_function |= part.registration.names_missing_function;
+  into.sized_by_kernel |= part.registration.sized_by_kernel;
   into.has_shape_function = functions.shape != nullptr;
   into.has_dtype_function = functions.dtype != nullptr;
   into.data_dependencies |= part.registration.data_dependencies;
@@ -139,12 +155,17 @@ OpImplRegisterV2::OpImplRegisterV2(const char* type, const char* file, int line)
 }
 
 OpImplRegisterV2& OpImplRegisterV2::InferShape(InferShapeKernelFunc function) {
-  cann::all<cann::Part>()[index_].functions.shape = function;
+  cann::give(index_, &cann::Functions::shape, function);
   return *this;
 }
 
 OpImplRegisterV2& OpImplRegisterV2::InferDataType(InferDataTypeKernelFunc function) {
-  cann::all<cann::Part>()[index_].functions.dtype = function;
+  cann::give(index_, &cann::Functions::dtype, function);
+  return *this;
+}
+
+OpImplRegisterV2& OpImplRegisterV2::InferShapeRange(InferShapeRangeKernelFunc function) {
+  cann::give(index_, &cann::Functions::range, function);
   return *this;
 }
 
@@ -153,10 +174,12 @@ OpImplRegisterV2& OpImplRegisterV2::InferOutDataTypeSameWithFirstInput() {
 }
 
 OpImplRegisterV2& OpImplRegisterV2::InputsDataDependency(std::initializer_list<int32_t> ir_indexes) {
-  for (const int32_t index : ir_indexes) {
-    if (index >= 0 && index < 64)
-      cann::all<cann::Part>()[index_].registration.data_dependencies |= uint64_t{1} << index;
-  }
+  cann::all<cann::Part>()[index_].registration.data_dependencies |= cann::bit_set(ir_indexes);
+  return *this;
+}
+
+OpImplRegisterV2& OpImplRegisterV2::OutputShapeDependOnCompute(std::initializer_list<int32_t> ir_indexes) {
+  cann::all<cann::Part>()[index_].registration.sized_by_kernel |= cann::bit_set(ir_indexes);
   return *this;
 }
 

@@ -5,8 +5,10 @@
 #include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
@@ -26,12 +28,18 @@ __attribute__((weak)) void __ubsan_get_current_report_data(const char** kind, co
 namespace npuref::cann {
 namespace {
 
-constexpr int kTickMs = 10;
+constexpr int kTickMs = 20;
+// Steps catch endless loops in the user's code. CPU time is for those in a library, where steps are not
+// counted.
+constexpr int kCpuTimesWait = 5;
 constexpr int kFrames = 40;
+constexpr const char* kLoops = "it keeps running";
+constexpr const char* kWaits = "it is blocked, as in a deadlock";
 
 struct Record {
   Trace trace;
-  bool in_call = false;
+  std::atomic<bool> in_call = false;
+  std::atomic<uint32_t> waits_left = 0;  // Ticks that this call may yet spend blocked.
   Ending ending = Ending::kCrashed;
   char message[320] = {};
   int frame_count = 0;
@@ -46,6 +54,7 @@ volatile sig_atomic_t ticks_left = 0;
 // A block counts once a call: it is new if its stamp is not this call's number.
 uint32_t block_stamps[1 << 14];
 uint32_t call_number = 0;
+uint64_t step_limit = 0;
 
 // Runs before the user's static initializers, so that nothing they print reaches the checker's pipe.
 __attribute__((constructor(101))) void take_pipes() {
@@ -85,16 +94,29 @@ void receive(Query& query) {
   _exit(1);
 }
 
-void on_signal(int number, siginfo_t* info, void* /*context*/) {
+bool jumped_to_null(const void* context) {
+  [[maybe_unused]] const mcontext_t& registers = static_cast<const ucontext_t*>(context)->uc_mcontext;
+#if defined(__x86_64__)
+  return registers.gregs[REG_RIP] == 0;
+#elif defined(__aarch64__)
+  return registers.pc == 0;
+#else
+  return false;
+#endif
+}
+
+void on_signal(int number, siginfo_t* info, void* context) {
   if (number == SIGPROF) {
     if (ticks_left == 0) return;
     ticks_left = ticks_left - 1;
-    if (ticks_left == 0) die(Ending::kHung, "does not return");
+    if (ticks_left == 0) die(Ending::kHung, kLoops);
     return;
   }
+  if (number == SIGALRM) die(Ending::kHung, kWaits);
   if (failure[0] != '\0') die(Ending::kCrashed, failure);
+  if (jumped_to_null(context)) die(Ending::kCrashed, kNullCall);
   const bool near_null = number == SIGSEGV && reinterpret_cast<uintptr_t>(info->si_addr) < 4096;
-  die(Ending::kCrashed, near_null ? kNullAccess : strsignal(number));
+  die(Ending::kCrashed, near_null ? "null pointer dereference" : strsignal(number));
 }
 
 void on_terminate() {
@@ -117,7 +139,7 @@ void catch_faults() {
   struct sigaction action = {};
   action.sa_sigaction = on_signal;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
-  for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGPROF})
+  for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGPROF, SIGALRM})
     sigaction(number, &action, nullptr);
   std::set_terminate(on_terminate);
   // CPU time, not wall time: a starved or paused machine must not look like an endless loop.
@@ -130,13 +152,46 @@ void catch_faults() {
   for (Query query;;) {
     receive(query);
     ++call_number;
+    step_limit = query.step_limit;
+    record->waits_left = query.wait_limit_ms / kTickMs + 1;
     record->in_call = true;
-    ticks_left = static_cast<sig_atomic_t>(query.cpu_limit_ms / kTickMs + 1);
+    ticks_left = static_cast<sig_atomic_t>(kCpuTimesWait * record->waits_left);
     const Answer answer = invoke(query);
     ticks_left = 0;
     record->in_call = false;
     send(encode_line(answer));
   }
+}
+
+// A process that only lacks a CPU, or waits for its disk, is in another state.
+bool is_asleep(pid_t process) {
+  char text[256] = {};
+  std::snprintf(text, sizeof text, "/proc/%d/stat", process);
+  const int file = open(text, O_RDONLY);
+  const bool has_text = file >= 0 && read(file, text, sizeof text - 1) > 0;
+  close(file);
+  return has_text && std::strstr(text, ") S ") != nullptr;
+}
+
+// Waits for the worker to end, and ends one that stays blocked in a call.
+int supervise(pid_t worker) {
+  sigset_t ended;
+  sigemptyset(&ended);
+  sigaddset(&ended, SIGCHLD);
+  sigprocmask(SIG_BLOCK, &ended, nullptr);
+  const timespec tick = {0, kTickMs * 1000000L};
+  int status = 0;
+  bool told = false;
+  while (waitpid(worker, &status, WNOHANG) == 0) {
+    if (sigtimedwait(&ended, nullptr, &tick) >= 0) continue;
+    if (!record->in_call || !is_asleep(worker) || !record->in_call || --record->waits_left > 0) continue;
+    // The first signal lets it say where it is.
+    record->ending = Ending::kHung;
+    std::snprintf(record->message, sizeof record->message, "%s", kWaits);
+    record->waits_left = 5;
+    kill(worker, std::exchange(told, true) ? SIGKILL : SIGALRM);
+  }
+  return status;
 }
 
 Answer obituary(int status) {
@@ -163,14 +218,15 @@ int serve() {
     trace = &record->trace;
     const pid_t worker = fork();
     if (worker == 0) work();
-    int status = 0;
-    if (worker < 0 || waitpid(worker, &status, 0) < 0) return 1;
+    if (worker < 0) return 1;
+    const int status = supervise(worker);
     if (!record->in_call) return 0;
     send(encode_line(obituary(status)));
   }
 }
 
 void note_block(CodeAddress block) {
+  if (++trace->steps == step_limit && record->in_call) die(Ending::kHung, kLoops);
   const uint64_t hash = block * 0x9E3779B97F4A7C15U;
   uint32_t& stamp = block_stamps[hash >> 50];
   if (stamp == call_number) return;

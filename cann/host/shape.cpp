@@ -19,8 +19,10 @@ constexpr size_t kSlots = gert::Shape::kMaxDimNum;
 
 OutputSlot* output_holding(const gert::Shape* shape) {
   if (frame == nullptr) return nullptr;
-  for (OutputSlot& output : frame->outputs) {
-    if (output.shape == shape) return &output;
+  for (std::vector<OutputSlot>* slots : {&frame->outputs, &frame->greatest}) {
+    for (OutputSlot& output : *slots) {
+      if (output.shape == shape) return &output;
+    }
   }
   return nullptr;
 }
@@ -154,6 +156,41 @@ Shape& Shape::AppendDim(int64_t value) {
   cann::note_rank_write(this, NPUREF_CALLER);
   cann::note_dim_writes(this, rank_ - 1, rank_, NPUREF_CALLER);
   return *this;
+}
+
+ExpandDimsType::ExpandDimsType(const char* pattern) {
+  if (pattern == nullptr || std::strlen(pattern) > kMaxExpandSize) return;
+  for (; pattern[size_] != '\0'; ++size_) {
+    if (pattern[size_] == '1') SetExpandIndex(size_);
+  }
+}
+
+ExpandDimsType::ExpandDimsType(int64_t packed)
+    : size_(static_cast<uint64_t>(packed) >> kMaxExpandSize),
+      ones_(size_ > kMaxExpandSize ? 0 : packed & 0xff) {}
+
+ge::graphStatus ExpandDimsType::Expand(const Shape& shape, Shape& expanded) const {
+  const size_t rank = shape.GetDimNum();
+  size_t taken = 0;
+  expanded.SetDimNum(0);
+  for (size_t i = 0; i < size_ || taken < rank; ++i) {
+    const bool inserted = rank != size_ && i < size_ && IsExpandIndex(i);
+    if (!inserted && taken == rank) return ge::GRAPH_FAILED;
+    expanded.AppendDim(inserted ? 1 : shape.GetDim(taken++));
+  }
+  return ge::GRAPH_SUCCESS;
+}
+
+// This form pads with ones and moves dims towards the end, so it never fails.
+ge::graphStatus ExpandDimsType::Expand(Shape& shape) const {
+  size_t unmoved = shape.GetDimNum();
+  for (size_t i = unmoved; i < size_; ++i) shape.AppendDim(1);
+  for (size_t i = size_; unmoved > 0 && i-- > unmoved;) {
+    if (IsExpandIndex(i)) continue;
+    shape.SetDim(i, shape.GetDim(--unmoved));
+    shape.SetDim(unmoved, 1);
+  }
+  return ge::GRAPH_SUCCESS;
 }
 
 }  // namespace gert

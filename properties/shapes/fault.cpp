@@ -96,7 +96,7 @@ std::optional<Finding> check_ending(Subject& subject, const Case& c, const Answe
   if (answer.ending == Ending::kHung) {
     fault.property = fault.key = "terminates";
     fault.message = given(c) + "the function does not return";
-    fault.details.emplace_back("actual:   still running after a second of CPU time");
+    fault.details.emplace_back("actual:   " + answer.message);
   } else {
     fault.property = "no_crash";
     fault.key = "crash: " + key_for(c, fault.location);

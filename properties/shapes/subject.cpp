@@ -11,10 +11,18 @@ namespace npuref::shape_check {
 namespace {
 
 constexpr std::size_t kRemembered = 12;
-constexpr std::uint32_t kSearchLimitMs = 20;
-constexpr std::uint32_t kPatientLimitMs = 1000;
+constexpr std::uint64_t kSearchSteps = 500'000;
+constexpr std::uint64_t kPatientSteps = 20'000'000;
+constexpr std::uint32_t kSearchWaitMs = 60;
+constexpr std::uint32_t kPatientWaitMs = 1000;
 constexpr std::int64_t kCrashEffort = 20;
-constexpr std::int64_t kHangEffort = 500;
+constexpr std::int64_t kHangEffort = 1000;
+
+std::int64_t effort_of(const Answer& answer) {
+  if (answer.ending == Ending::kHung) return kHangEffort;
+  const auto steps = static_cast<std::int64_t>(std::min(answer.trace.steps, kSearchSteps));
+  return (answer.ending == Ending::kCrashed ? kCrashEffort : 1) + steps / 10'000;
+}
 
 std::string encode_values(const Operand& operand) {
   const std::optional<DType> dtype = find_dtype(std::int64_t{operand.dtype});
@@ -49,7 +57,7 @@ cann::TensorArg output_at_entry(const Case& c, const Combination& combination, s
 
 }  // namespace
 
-cann::Query Subject::to_query(const Request& request) const {
+cann::Query Subject::to_query(const Request& request, bool patient) const {
   const Case& c = request.c;
   cann::Query query{.op = op_.name(),
                     .function = request.function,
@@ -59,7 +67,8 @@ cann::Query Subject::to_query(const Request& request) const {
                     .attrs = c.attrs,
                     .fill = request.fill,
                     .verbose_logging = request.logging,
-                    .cpu_limit_ms = patient_ ? kPatientLimitMs : kSearchLimitMs};
+                    .step_limit = patient ? kPatientSteps : kSearchSteps,
+                    .wait_limit_ms = patient ? kPatientWaitMs : kSearchWaitMs};
   // CANN packs attributes end to end, so reading a dtype as int64 and narrowing it is harmless there.
   for (AttrValue& attr : query.attrs) {
     if (attr.kind == AttrKind::kType) attr.kind = AttrKind::kInt;
@@ -84,10 +93,10 @@ Answer Subject::call(Request request) {
   for (const auto& [asked, answer] : recent_) {
     if (asked == request) return answer;
   }
-  Answer answer = callee_.call(to_query(request));
-  effort_ += answer.ending == Ending::kHung      ? kHangEffort
-             : answer.ending == Ending::kCrashed ? kCrashEffort
-                                                 : 1;
+  const bool patient = patient_ || (!hangs_ && !is_huge(request.c));
+  Answer answer = callee_.call(to_query(request, patient));
+  hangs_ |= patient && answer.ending == Ending::kHung && !is_huge(request.c);
+  effort_ += effort_of(answer);
   if (recent_.size() == kRemembered) recent_.pop_back();
   recent_.emplace_front(std::move(request), answer);
   return answer;

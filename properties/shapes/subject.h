@@ -34,7 +34,7 @@ class Subject {
   // The cost of all calls so far, in ordinary calls. Budgets use it, as time would not be repeatable.
   std::int64_t effort() const { return effort_; }
 
-  // A call is given up quickly while searching, and only after a second when a hang is to be confirmed.
+  // Once the function is known to hang, a call is given up quickly, unless a hang is to be confirmed.
   void set_patient(bool patient);
 
  private:
@@ -48,13 +48,14 @@ class Subject {
   };
 
   Answer call(Request request);
-  cann::Query to_query(const Request& request) const;
+  cann::Query to_query(const Request& request, bool patient) const;
 
   Interface op_;
   cann::Callee& callee_;
   std::deque<std::pair<Request, Answer>> recent_;  // a case's variants all ask about the same whole case
   std::int64_t effort_ = 0;
   bool patient_ = false;
+  bool hangs_ = false;  // some call has not returned, even with patience
 };
 
 }  // namespace npuref::shape_check

@@ -15,9 +15,19 @@ class AscendString {
   bool operator==(const AscendString& other) const { return text_ == other.text_; }
   bool operator!=(const AscendString& other) const { return text_ != other.text_; }
   bool operator<(const AscendString& other) const { return text_ < other.text_; }
+  bool operator>(const AscendString& other) const { return text_ > other.text_; }
+  bool operator<=(const AscendString& other) const { return text_ <= other.text_; }
+  bool operator>=(const AscendString& other) const { return text_ >= other.text_; }
+  size_t Find(const AscendString& part) const { return text_.find(part.text_); }
+  size_t Hash() const { return std::hash<std::string>()(text_); }
 
  private:
   std::string text_;
 };
 
 }  // namespace ge
+
+template <>
+struct std::hash<ge::AscendString> {
+  size_t operator()(const ge::AscendString& text) const { return text.Hash(); }
+};

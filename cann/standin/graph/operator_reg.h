@@ -9,6 +9,8 @@ namespace ge {
 struct TensorType {
   TensorType(DataType dtype) : dtypes{dtype} {}
   TensorType(std::initializer_list<TensorType> sets);
+  template <typename... More>
+  TensorType(DataType first, DataType second, More... more) : dtypes{first, second, more...} {}
 
   static TensorType ALL();
   static TensorType BasicType();
@@ -29,6 +31,9 @@ struct TensorType {
 };
 
 using ListTensorType = TensorType;
+
+// The common type of several symbols, which is not worked out: it may be any.
+inline TensorType Promote(std::initializer_list<const char*> /*symbols*/) { return TensorType::ALL(); }
 
 }  // namespace ge
 

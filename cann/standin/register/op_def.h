@@ -6,6 +6,8 @@
 
 #define FUNC_CHECK_SUPPORTED "check_supported"
 #define FUNC_OP_SELECT_FORMAT "op_select_format"
+#define FUNC_GET_OP_SUPPORT_INFO "get_op_support_info"
+#define FUNC_GET_SPECIFIC_INFO "get_op_specific_info"
 
 namespace optiling {
 
@@ -25,6 +27,7 @@ enum class DependScope : uint32_t { ALL, TILING };
 enum class FollowType : uint32_t { ALL, DTYPE, FORMAT, SHAPE };
 enum class FormatCheckOption : uint32_t { DEFAULT, STRICT };
 enum class HcclServerType : uint32_t { AICPU, AICORE, CCU };
+enum class CommentSection : uint32_t { CATEGORY, BRIEF, CONSTRAINTS, RESTRICTIONS, SEE, THIRDPARTYFWKCOMPAT };
 enum class ScalarType : uint32_t {
   UINT64,
   INT64,
@@ -57,6 +60,7 @@ class OpParamDef {
   OpParamDef& ValueDepend(Option option, DependScope scope = DependScope::ALL);
   OpParamDef& Follow(const char* input, FollowType what = FollowType::ALL);
   OpParamDef& Scalar();
+  OpParamDef& OutputShapeDependOnCompute();
 
   OpParamDef& UnknownShapeFormat(const std::vector<ge::Format>&) { return *this; }
   OpParamDef& UnknownShapeFormat(std::initializer_list<ge::Format>) { return *this; }
@@ -66,7 +70,7 @@ class OpParamDef {
   OpParamDef& InitValue(const ScalarVar&) { return *this; }
   OpParamDef& InitValue(const std::vector<ScalarVar>&) { return *this; }
   OpParamDef& ScalarList() { return *this; }
-  OpParamDef& OutputShapeDependOnCompute() { return *this; }
+
   OpParamDef& AutoContiguous() { return *this; }
   OpParamDef& IgnoreContiguous() { return *this; }
   NPUREF_IGNORED_SETTER(OpParamDef, Version)
@@ -182,7 +186,7 @@ class OpDef {
   OpAttrDef& Attr(const char* name);
   OpDef& SetInferShape(gert::OpImplRegisterV2::InferShapeKernelFunc function);
   OpDef& SetInferDataType(gert::OpImplRegisterV2::InferDataTypeKernelFunc function);
-  OpDef& SetInferShapeRange(gert::OpImplRegisterV2::InferShapeRangeKernelFunc) { return *this; }
+  OpDef& SetInferShapeRange(gert::OpImplRegisterV2::InferShapeRangeKernelFunc function);
   OpAICoreDef& AICore() { return aicore_; }
   OpAICPUDef& AICPU() { return aicpu_; }
   OpHostCPUDef& HostCPU() { return aicpu_; }

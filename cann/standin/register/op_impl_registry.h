@@ -1,12 +1,17 @@
 #pragma once
 
+#include "exe_graph/runtime/base_type.h"
 #include "exe_graph/runtime/infer_datatype_context.h"
 #include "exe_graph/runtime/infer_shape_context.h"
 #include "exe_graph/runtime/infer_shape_range_context.h"
 #include "exe_graph/runtime/tiling_context.h"
+#include "graph/compiler_def.h"
+#include "graph/infer_format_context.h"
 #include "npuref_declare.h"
 
 namespace gert {
+
+enum TilingPlacement { TILING_ON_HOST, TILING_ON_AICPU };
 
 class OpImplRegisterV2 {
  public:
@@ -19,6 +24,8 @@ class OpImplRegisterV2 {
 
   OpImplRegisterV2& InferShape(InferShapeKernelFunc function);
   OpImplRegisterV2& InferDataType(InferDataTypeKernelFunc function);
+  OpImplRegisterV2& InferShapeRange(InferShapeRangeKernelFunc function);
+  OpImplRegisterV2& OutputShapeDependOnCompute(std::initializer_list<int32_t> ir_indexes);
   OpImplRegisterV2& InferOutDataTypeSameWithFirstInput();
   OpImplRegisterV2& InputsDataDependency(std::initializer_list<int32_t> ir_indexes);
 
@@ -30,12 +37,11 @@ class OpImplRegisterV2 {
   OpImplRegisterV2& PrivateAttr(const char* name, const std::vector<int64_t>& value);
   OpImplRegisterV2& PrivateAttr(const char* name, const std::vector<float>& value);
 
-  OpImplRegisterV2& InferShapeRange(InferShapeRangeKernelFunc) { return *this; }
   OpImplRegisterV2& TilingInputsDataDependency(std::initializer_list<int32_t>,
                                                std::initializer_list<int32_t> = {}) {
     return *this;
   }
-  OpImplRegisterV2& OutputShapeDependOnCompute(std::initializer_list<int32_t>) { return *this; }
+
   OpImplRegisterV2& HostInputs(std::initializer_list<int32_t>) { return *this; }
   OpImplRegisterV2& NullableOutputs(std::initializer_list<int32_t>) { return *this; }
   template <typename CompileInfo, typename Function>
@@ -47,6 +53,12 @@ class OpImplRegisterV2 {
   NPUREF_IGNORED_SETTER(OpImplRegisterV2, InferFormat)
   NPUREF_IGNORED_SETTER(OpImplRegisterV2, InferSymbolShape)
   NPUREF_IGNORED_SETTER(OpImplRegisterV2, OpExecuteFunc)
+  NPUREF_IGNORED_SETTER(OpImplRegisterV2, Op2StageExecuteFuncs)
+  NPUREF_IGNORED_SETTER(OpImplRegisterV2, CalcOpParam)
+  NPUREF_IGNORED_SETTER(OpImplRegisterV2, GenerateTask)
+  NPUREF_IGNORED_SETTER(OpImplRegisterV2, CheckSupport)
+  NPUREF_IGNORED_SETTER(OpImplRegisterV2, OpSelectFormat)
+  NPUREF_IGNORED_SETTER(OpImplRegisterV2, ExceptionDumpParseFunc)
 
  private:
   size_t index_;
@@ -59,4 +71,5 @@ using OpImplKernelRegistry = OpImplRegisterV2;
 #define IMPL_OP(type) \
   [[maybe_unused]] static ::gert::OpImplRegisterV2 NPUREF_UNIQUE(npuref_op_) = ::gert::OpImplRegisterV2(#type)
 #define IMPL_OP_INFERSHAPE(type) IMPL_OP(type)
+#define IMPL_OP_DEFAULT() IMPL_OP(DefaultImpl)
 #define IMPL_OP_OPTILING(type) IMPL_OP(type)

@@ -23,6 +23,9 @@ class CompileTimeTensorDesc {
   const StorageFormat& GetFormat() const { return format_; }
   ge::Format GetOriginFormat() const { return format_.GetOriginFormat(); }
   ge::Format GetStorageFormat() const { return format_.GetStorageFormat(); }
+  ExpandDimsType GetExpandDimsType() const { return format_.GetExpandDimsType(); }
+  bool IsExist() const { return true; }
+  void SetExpandDimsType(const ExpandDimsType& expand) { format_.SetExpandDimsType(expand); }
   void SetDataType(ge::DataType dtype) { dtype_ = dtype; }
   void SetOriginFormat(ge::Format format) { format_.SetOriginFormat(format); }
   void SetStorageFormat(ge::Format format) { format_.SetStorageFormat(format); }

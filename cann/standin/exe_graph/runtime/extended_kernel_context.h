@@ -9,6 +9,8 @@ class ExtendedKernelContext {
  public:
   const char* GetNodeName() const;
   const char* GetNodeType() const;
+  const char* GetKernelName() const { return GetNodeName(); }
+  const char* GetKernelType() const { return GetNodeType(); }
   const RuntimeAttrs* GetAttrs() const;
   const ComputeNodeInfo* GetComputeNodeInfo() const;
   size_t GetComputeNodeInputNum() const;

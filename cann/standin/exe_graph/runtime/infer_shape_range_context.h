@@ -5,18 +5,18 @@
 
 namespace gert {
 
-// Range functions compile and register, but npuref does not call them: no range is ever present.
+// A range gives the least and the greatest of each dim. A greatest of -1 means that there is no bound.
 class InferShapeRangeContext : public ExtendedKernelContext {
  public:
-  const Range<Shape>* GetInputShapeRange(size_t) const { return nullptr; }
-  const Range<Shape>* GetOptionalInputShapeRange(size_t) const { return nullptr; }
-  const Range<Shape>* GetRequiredInputShapeRange(size_t) const { return nullptr; }
-  const Range<Shape>* GetDynamicInputShapeRange(size_t, size_t) const { return nullptr; }
-  const TensorRange* GetInputTensorRange(size_t) const { return nullptr; }
-  const TensorRange* GetOptionalInputTensorRange(size_t) const { return nullptr; }
-  const TensorRange* GetRequiredInputTensorRange(size_t) const { return nullptr; }
-  const TensorRange* GetDynamicInputTensorRange(size_t, size_t) const { return nullptr; }
-  Range<Shape>* GetOutputShapeRange(size_t) { return nullptr; }
+  const Range<Shape>* GetInputShapeRange(size_t index) const;
+  const Range<Shape>* GetOptionalInputShapeRange(size_t ir_index) const;
+  const Range<Shape>* GetRequiredInputShapeRange(size_t ir_index) const;
+  const Range<Shape>* GetDynamicInputShapeRange(size_t ir_index, size_t member) const;
+  const TensorRange* GetInputTensorRange(size_t index) const;
+  const TensorRange* GetOptionalInputTensorRange(size_t ir_index) const;
+  const TensorRange* GetRequiredInputTensorRange(size_t ir_index) const;
+  const TensorRange* GetDynamicInputTensorRange(size_t ir_index, size_t member) const;
+  Range<Shape>* GetOutputShapeRange(size_t index);
 };
 
 }  // namespace gert

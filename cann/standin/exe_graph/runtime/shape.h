@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/types.h"
+#include "utils/extern_math_util.h"
 
 namespace gert {
 

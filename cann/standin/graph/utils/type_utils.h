@@ -13,6 +13,10 @@ class TypeUtils {
   static DataType SerialStringToDataType(const std::string& name);
   static Format SerialStringToFormat(const std::string& name);
   static Format DataFormatToFormat(const std::string& name);
+  static DataType AscendStringToDataType(const AscendString& name);
+  static Format AscendStringToFormat(const AscendString& name);
+  static Format DataFormatToFormat(const AscendString& name);
+  static Format DataFormatToFormat(const char* name) { return DataFormatToFormat(std::string(name)); }
   static bool GetDataTypeLength(DataType dtype, uint32_t& length);
 };
 

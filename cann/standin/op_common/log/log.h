@@ -1,16 +1,35 @@
 #pragma once
 
+#include <unistd.h>
+
 #include "base/err_msg.h"
 #include "exe_graph/runtime/infer_datatype_context.h"
 #include "exe_graph/runtime/infer_shape_context.h"
 #include "exe_graph/runtime/tiling_context.h"
 #include "graph/utils/type_utils.h"
+#include "op_common/op_host/util/opbase_export.h"
+
+#ifndef DLOG_DEBUG
+#define DLOG_DEBUG 0
+#define DLOG_INFO 1
+#define DLOG_WARN 2
+#define DLOG_ERROR 3
+#endif
+#ifndef OP_SUBMOD_NAME
+#define OP_SUBMOD_NAME "OPS_BASE"
+#endif
+
+constexpr int32_t OP_MODULE_ID = 63;
+
+// Repositories build log macros of their own on these.
+extern "C" int32_t CheckLogLevel(int32_t module, int32_t level);
+extern "C" void DlogRecord(int32_t module, int32_t level, const char* format, ...);
 
 namespace npuref::cann {
 
 // One argument of a structured error message. It refers to its source, so it lives for one call.
 struct LogText {
-  LogText(const char* text) : text(text) {}
+  LogText(const char* text) : text(text), is_null(text == nullptr) {}
   LogText(const std::string& text) : text(text.c_str()) {}
   LogText(const gert::ExtendedKernelContext* /*context*/) : text("") {}
   LogText(int64_t number) : number(number) {}
@@ -19,6 +38,7 @@ struct LogText {
   LogText(uint64_t number) : number(static_cast<int64_t>(number)) {}
   const char* text = nullptr;
   int64_t number = 0;
+  bool is_null = false;
 };
 
 extern bool verbose_logging;
@@ -37,6 +57,7 @@ std::string ToString(const std::vector<const gert::Shape*>& shapes);
 std::string ToString(ge::DataType dtype);
 std::string ToString(ge::Format format);
 
+inline uint64_t GetTid() { return 1; }
 const char* GetSafeStr(const char* text);
 const char* GetSafeStr(const std::string& text);
 std::string GetOpInfo(npuref::cann::LogText who);
@@ -68,6 +89,9 @@ std::string GetOpInfo(npuref::cann::LogText who);
     ::npuref::cann::log_error(__FILE__, __LINE__, ##__VA_ARGS__); \
   } while (false)
 #define OP_LOGE_WITHOUT_REPORT(who, ...) OP_LOGE(who, __VA_ARGS__)
+#define OP_LOGE_LIBOPAPI_REPORT(who, ...) OP_LOGE(who, __VA_ARGS__)
+#define OpLogErrSub(module, level, who, ...) OP_LOGE(who, __VA_ARGS__)
+#define OpLogSub(module, level, who, ...) OP_LOGD(who, __VA_ARGS__)
 #define D_OP_LOGD(who, ...) OP_LOGD(who, __VA_ARGS__)
 #define D_OP_LOGI(who, ...) OP_LOGD(who, __VA_ARGS__)
 #define D_OP_LOGW(who, ...) OP_LOGD(who, __VA_ARGS__)
@@ -121,3 +145,11 @@ std::string GetOpInfo(npuref::cann::LogText who);
 #define OP_LOGE_WITH_INVALID_INPUT_FORMAT(...) NPUREF_LOG_INVALID("input format", __VA_ARGS__)
 #define OP_LOGE_WITH_INVALID_INPUT_SHAPE(...) NPUREF_LOG_INVALID("input shape", __VA_ARGS__)
 #define OP_LOGE_WITH_INVALID_INPUT_SHAPESIZE(...) NPUREF_LOG_INVALID("input size", __VA_ARGS__)
+#define OP_LOGE_FOR_INVALID_ARGUMENT_WITH_REASON(...) NPUREF_LOG_INVALID("argument", __VA_ARGS__)
+#define OP_LOGE_FOR_INVALID_GRAPH_NODE(...) NPUREF_LOG_INVALID("node", __VA_ARGS__)
+#define OP_LOGE_FOR_INVALID_CONFIG(...) NPUREF_LOG_INVALID("setting", __VA_ARGS__)
+#define OP_LOGE_FOR_INVALID_CONFIG_WITH_REASON(...) NPUREF_LOG_INVALID("setting", __VA_ARGS__)
+#define OP_LOGE_FOR_INVALID_CONFIGS_WITH_REASON(...) NPUREF_LOG_INVALID("setting", __VA_ARGS__)
+#define OP_LOGE_FOR_FILE_PATH(...) NPUREF_LOG_INVALID("file", __VA_ARGS__)
+#define OP_LOGE_FOR_FILE_OPEN(...) NPUREF_LOG_INVALID("file", __VA_ARGS__)
+#define OP_LOGE_FOR_FILE_PARSE(...) NPUREF_LOG_INVALID("file", __VA_ARGS__)

@@ -3,45 +3,10 @@
 #include "op_common/log/log.h"
 #include "op_common/op_host/util/shape_util.h"
 
-namespace Ops::Base {
-
-template <typename Rank, typename Axis>
-bool CheckAxisBounds(Rank rank, Axis axis) {
-  const auto count = static_cast<int64_t>(rank);
-  const auto index = static_cast<int64_t>(axis);
-  return count == 0 ? index == 0 : -count <= index && index < count;
-}
-
-}  // namespace Ops::Base
-
 namespace npuref::cann {
 
-template <typename T>
-ge::graphStatus reduce_dims(const gert::Shape& x, const T* axes, int32_t count, bool keep,
-                            gert::Shape& result) {
-  if (Ops::Base::IsUnknownRank(x) || (x.IsScalar() && !keep)) {
-    result = x;
-    return ge::GRAPH_SUCCESS;
-  }
-  const auto rank = std::max<int64_t>(static_cast<int64_t>(x.GetDimNum()), 1);
-  uint64_t reduced = 0;
-  for (int32_t i = 0; i < count; ++i) {
-    const auto axis = static_cast<int64_t>(axes[i]);
-    OP_CHECK_IF(!Ops::Base::CheckAxisBounds(rank, axis), OP_LOGE("reduce", "axis %ld is out of range", axis),
-                return ge::GRAPH_FAILED);
-    reduced |= uint64_t{1} << (axis < 0 ? axis + rank : axis);
-  }
-  gert::Shape kept;
-  for (size_t i = 0; i < x.GetDimNum(); ++i) {
-    if ((reduced >> i & 1) == 0) {
-      kept.AppendDim(x.GetDim(i));
-    } else if (keep) {
-      kept.AppendDim(1);
-    }
-  }
-  result = kept;
-  return ge::GRAPH_SUCCESS;
-}
+// The dim that an axis names, or -1 with an error logged.
+int64_t reduced_dim(int64_t rank, int64_t axis);
 
 }  // namespace npuref::cann
 
@@ -50,20 +15,39 @@ namespace Ops::Base {
 template <typename T>
 ge::graphStatus ReduceDimsWithKeepDims(const gert::Shape* x, const T* axes, int32_t count,
                                        gert::Shape* result) {
-  return npuref::cann::reduce_dims(*x, axes, count, true, *result);
+  *result = *x;
+  for (int32_t i = 0; i < count && !IsUnknownRank(*x); ++i) {
+    const int64_t dim = npuref::cann::reduced_dim(std::max<int64_t>(x->GetDimNum(), 1), axes[i]);
+    if (dim < 0) return ge::GRAPH_FAILED;
+    if (!x->IsScalar()) result->SetDim(dim, 1);
+  }
+  return ge::GRAPH_SUCCESS;
 }
 
+// Each dim looks through the axes only until it finds itself, so a bad axis after the last good one can pass.
 template <typename T>
 ge::graphStatus ReduceDimsWithoutKeepDims(const gert::Shape* x, const T* axes, int32_t count,
                                           gert::Shape* result) {
-  return npuref::cann::reduce_dims(*x, axes, count, false, *result);
+  if (IsUnknownRank(*x)) return ReduceDimsWithKeepDims(x, axes, count, result);
+  const auto rank = static_cast<int64_t>(x->GetDimNum());
+  result->SetDimNum(0);
+  for (int64_t dim = 0; dim < rank; ++dim) {
+    int64_t named = rank;
+    for (int32_t i = 0; i < count && named != dim; ++i) {
+      named = npuref::cann::reduced_dim(rank, axes[i]);
+      if (named < 0) return ge::GRAPH_FAILED;
+    }
+    if (named != dim) result->AppendDim(x->GetDim(dim));
+  }
+  return ge::GRAPH_SUCCESS;
 }
 
 // Like CANN's, this does not check that the axes are constant.
 template <typename T>
 ge::graphStatus ReduceDims(const gert::Shape* x, const gert::Tensor* axes, int32_t count, bool keep,
                            gert::Shape* result) {
-  return npuref::cann::reduce_dims(*x, axes->GetData<T>(), count, keep, *result);
+  return (keep ? ReduceDimsWithKeepDims<T> : ReduceDimsWithoutKeepDims<T>)(x, axes->GetData<T>(), count,
+                                                                           result);
 }
 
 ge::graphStatus InferShape4Reduce(gert::InferShapeContext* context);

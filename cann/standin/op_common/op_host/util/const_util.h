@@ -2,37 +2,60 @@
 
 #include "op_common/log/log.h"
 
+namespace Ops::Base {
+
+using namespace ge;
+
+template <typename Element, typename T>
+bool GetValueToInteger(const gert::Tensor* tensor, T& value) {
+  const auto* values = tensor->GetData<Element>();
+  if (values == nullptr || tensor->GetSize() == 0) return false;
+  value = static_cast<T>(*values);
+  return true;
+}
+
+template <typename Element>
+bool GetValueToShape(const gert::Tensor* tensor, gert::Shape& shape) {
+  const auto* values = tensor->GetData<Element>();
+  if (values == nullptr) return false;
+  shape.SetDimNum(0);
+  std::for_each_n(values, tensor->GetShapeSize(),
+                  [&](Element value) { shape.AppendDim(static_cast<int64_t>(value)); });
+  return true;
+}
+
+}  // namespace Ops::Base
+
 namespace npuref::cann {
 
-// Reads the elements of a constant tensor of 32-bit or 64-bit integers; false for any other tensor.
-bool read_integers(const gert::Tensor* tensor, size_t limit, gert::Shape& values);
+// Calls `read` with a number of the tensor's type, if that is an integer of 32 or 64 bits.
+template <typename Read>
+bool read_integers(const gert::Tensor* tensor, const Read& read) {
+  switch (tensor == nullptr ? ge::DT_UNDEFINED : tensor->GetDataType()) {
+    case ge::DT_INT32: return read(int32_t{});
+    case ge::DT_UINT32: return read(uint32_t{});
+    case ge::DT_INT64: return read(int64_t{});
+    case ge::DT_UINT64: return read(uint64_t{});
+    default: return false;
+  }
+}
 
 }  // namespace npuref::cann
 
 namespace Ops::Base {
 
-template <typename T>
-void GetValueToShape(const gert::Tensor* tensor, gert::Shape& shape) {
-  const T* values = tensor->GetData<T>();
-  const auto count = static_cast<size_t>(tensor->GetShapeSize());
-  shape.SetDimNum(0);
-  for (size_t i = 0; i < count && i < gert::Shape::kMaxDimNum; ++i) {
-    shape.AppendDim(static_cast<int64_t>(values[i]));
-  }
-}
-
 template <typename Context, typename T>
-bool GetConstInt(Context* context, int64_t index, T& value) {
-  gert::Shape first;
-  if (!npuref::cann::read_integers(context->GetInputTensor(index), 1, first) || first.IsScalar())
-    return false;
-  value = static_cast<T>(first.GetDim(0));
-  return true;
+bool GetConstInt(const Context* context, int64_t index, T& value) {
+  const gert::Tensor* tensor = context == nullptr ? nullptr : context->GetInputTensor(index);
+  return npuref::cann::read_integers(
+      tensor, [&](auto type) { return GetValueToInteger<decltype(type)>(tensor, value); });
 }
 
 template <typename Context>
-bool GetConstIntToShape(Context* context, int64_t index, gert::Shape& shape) {
-  return npuref::cann::read_integers(context->GetInputTensor(index), gert::Shape::kMaxDimNum, shape);
+bool GetConstIntToShape(const Context* context, int64_t index, gert::Shape& shape) {
+  const gert::Tensor* tensor = context == nullptr ? nullptr : context->GetInputTensor(index);
+  return npuref::cann::read_integers(
+      tensor, [&](auto type) { return GetValueToShape<decltype(type)>(tensor, shape); });
 }
 
 }  // namespace Ops::Base

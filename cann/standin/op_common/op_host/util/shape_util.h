@@ -1,8 +1,16 @@
 #pragma once
 
 #include "exe_graph/runtime/shape.h"
+#include "op_common/op_host/util/opbase_export.h"
 
 namespace Ops::Base {
+
+template <typename Rank, typename Axis>
+bool CheckAxisBounds(Rank rank, Axis axis) {
+  const auto count = static_cast<int64_t>(rank);
+  const auto index = static_cast<int64_t>(axis);
+  return count == 0 ? index == 0 : -count <= index && index < count;
+}
 
 bool IsUnknownRank(const gert::Shape& shape);
 bool IsUnknownShape(const gert::Shape& shape);  // False for an unknown rank.

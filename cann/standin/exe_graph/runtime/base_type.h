@@ -1,0 +1,4 @@
+#pragma once
+
+using UINT32 = unsigned int;
+using KernelStatus = UINT32;
