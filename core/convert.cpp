@@ -87,27 +87,6 @@ void read(const Tensor& tensor, std::int64_t offset, std::span<T> values) {
   });
 }
 
-template <class T>
-void add_scaled(const Tensor& tensor, std::int64_t offset, std::span<const T> factors, std::size_t run,
-                std::span<T> sums) {
-  constexpr std::size_t kFetchBurst = 1024;
-  // Callers go on to the next elements, which the CPU is slow to foresee where they take turns between
-  // tensors.
-  const std::size_t bits = bit_width(tensor.dtype());
-  const std::span<const std::byte> next = tensor.bytes().subspan((offset + sums.size()) * bits / 8);
-  std::size_t fetched = 0;
-  with_elements(tensor, [&](auto value_at) {
-    for (std::size_t first = 0, k = 0; first < sums.size(); first += run, ++k) {
-      const T factor = factors[k];
-      const std::size_t end = std::min(first + run, sums.size());
-      for (const std::size_t due = std::min({end * bits / 8, fetched + kFetchBurst, next.size()});
-           fetched < due; fetched += 64)
-        __builtin_prefetch(&next[fetched]);
-      for (std::size_t i = first; i < end; ++i) sums[i] += static_cast<T>(value_at(offset + i)) * factor;
-    }
-  });
-}
-
 void set_shared_nibble(std::uint8_t* bytes, std::int64_t index, std::uint32_t code) {
   const int shift = static_cast<int>(index & 1) * 4;
   const std::atomic_ref<std::uint8_t> byte(bytes[index >> 1]);
@@ -144,18 +123,6 @@ NPUREF_FOR_EACH_CPU void read_values(const Tensor& tensor, std::int64_t offset, 
 
 NPUREF_FOR_EACH_CPU void read_values(const Tensor& tensor, std::int64_t offset, std::span<float> values) {
   read(tensor, offset, values);
-}
-
-NPUREF_FOR_EACH_CPU void add_scaled_values(const Tensor& tensor, std::int64_t offset,
-                                           std::span<const double> factors, std::int64_t run,
-                                           std::span<double> sums) {
-  add_scaled(tensor, offset, factors, run, sums);
-}
-
-NPUREF_FOR_EACH_CPU void add_scaled_values(const Tensor& tensor, std::int64_t offset,
-                                           std::span<const float> factors, std::int64_t run,
-                                           std::span<float> sums) {
-  add_scaled(tensor, offset, factors, run, sums);
 }
 
 std::vector<double> to_doubles(const Tensor& tensor) {

@@ -13,12 +13,6 @@ void read_values(const Tensor& tensor, std::int64_t offset, std::span<double> va
 void read_values(const Tensor& tensor, std::int64_t offset, std::span<float> values);
 std::vector<double> to_doubles(const Tensor& tensor);
 
-// sums[i] += element offset + i, times factors[i / run]. The product is rounded before it is added.
-void add_scaled_values(const Tensor& tensor, std::int64_t offset, std::span<const double> factors,
-                       std::int64_t run, std::span<double> sums);
-void add_scaled_values(const Tensor& tensor, std::int64_t offset, std::span<const float> factors,
-                       std::int64_t run, std::span<float> sums);
-
 // Rounds and stores elements from flat index `offset` on; for an integer dtype they must be in range.
 // Threads may write disjoint ranges at once, even where two 4-bit ranges meet within a byte.
 void write_values(Tensor& tensor, std::int64_t offset, std::span<const double> values,

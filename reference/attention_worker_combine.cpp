@@ -1,13 +1,12 @@
-#include "npuref/core/parallel.h"
+#include "npuref/core/convert.h"
 #include "npuref/infer/schedule_context.h"
 #include "npuref/infer/token_types.h"
-#include "npuref/reference/arrays.h"
-#include "npuref/reference/reference.h"
+#include "npuref/reference/formula.h"
 
 namespace npuref::reference {
 namespace {
 
-enum Output { kY, kNextLayerId, kContextOut, kTokenInfoOut };
+enum Position { kY, kNextLayerId, kContextOut, kTokenInfoOut };
 
 constexpr std::int64_t kElementsPerScale = 32;
 
@@ -25,40 +24,34 @@ void combine(const Call& call, std::int64_t batch, Sink& sink) {
   const std::int64_t rows = call.input("token_data").shape()[1];
   const std::int64_t slots = call.input("token_data").shape()[2];
   const std::int64_t hidden = call.integer("hidden_size");
-  sink.declare(kY, call.input("token_data").dtype() == DType::Float16 ? DType::Float16 : DType::BFloat16,
-               {rows, hidden});
-  if (rows == 0) return;
+  const DType dtype = call.input("token_data").dtype() == DType::Float16 ? DType::Float16 : DType::BFloat16;
+  if (rows == 0) return sink.declare(kY, dtype, {rows, hidden});  // they can be too wide to form
 
   const Tensor tokens = typed_tokens(call);
   const bool block_scaled = bit_width(tokens.dtype()) < 16;
   const Tensor& given = call.input("expert_scales");
   const Tensor scales = block_scaled ? given.reinterpreted(DType::Float8E8M0, given.shape()) : given;
-  parallel_for(rows, 8 * kTaskElements / (slots * hidden), [&](std::int64_t begin, std::int64_t end) {
-    Eigen::ArrayXf factors(block_scaled ? ceil_div(hidden, kElementsPerScale) : 1);
-    Eigen::ArrayXf sum(hidden);
-    Eigen::ArrayXd row(hidden);
-    for (std::int64_t r = begin; r < end; ++r) {
-      sum.setZero();
-      for (std::int64_t k = 0; k < slots; ++k) {
-        if (block_scaled) {
-          load(scales, (r * slots + k) * scales.shape()[2], factors);
-        } else {
-          factors(0) = k < slots - 1 ? scales.as<float>()[r * (slots - 1) + k] : 1.0F;
-        }
-        add_weighted(tokens, ((batch * rows + r) * slots + k) * tokens.shape()[3], factors,
-                     block_scaled ? kElementsPerScale : hidden, sum);
+  for_each_row(sink, {rows}, slots * hidden, [&](Row& row) {
+    const Array<float> f = row.exact(scales).cast<float>();
+    Array<float> x = Array<float>::Zero(ceil_div(hidden, kElementsPerScale) * kElementsPerScale);
+    Array<float> acc = x;
+    for (std::int64_t k = 0; k < slots; ++k) {
+      const std::int64_t slot = (batch * rows + row.index()) * slots + k;
+      read_values(tokens, slot * tokens.shape()[3], std::span(x.data(), hidden));
+      if (!block_scaled) acc += x * (k < f.size() ? f(k) : 1.0F);
+      for (std::int64_t h = 0; block_scaled && h < hidden; h += kElementsPerScale) {
+        const float scale = f(k * scales.shape()[2] + h / kElementsPerScale);
+        acc.segment<kElementsPerScale>(h) += x.segment<kElementsPerScale>(h) * scale;
       }
-      row = sum.cast<double>();
-      sink.put(kY, r * hidden, span_of(row));
     }
+    row.put({.position = kY, .dtype = dtype, .bit_exact = true},
+            acc.head(hidden).unaryExpr([](float sum) { return Bounded(sum, 0); }));
   });
 }
 
-void put_whole(Sink& sink, Output output, const Tensor& tensor) {
+void put_whole(Sink& sink, Position output, const Tensor& tensor) {
   sink.declare(output, tensor.dtype(), tensor.shape());
-  parallel_for(tensor.size(), kTaskElements, [&](std::int64_t begin, std::int64_t end) {
-    sink.put(output, begin, span_of(load(tensor, begin, end - begin, 1)));
-  });
+  sink.put(output, 0, to_doubles(tensor));
 }
 
 }  // namespace

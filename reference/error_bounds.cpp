@@ -1,11 +1,12 @@
 #include "npuref/reference/error_bounds.h"
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <vector>
 
-#include "npuref/reference/arrays.h"
+#include "npuref/core/float_format.h"
 
 namespace npuref::reference {
 namespace {
@@ -20,7 +21,7 @@ double addition_error(double sum, double magnitude, std::int64_t terms) {
 
 // A result that inherits `error` from its operands and is then off by `roundings` roundings of its own.
 Bounded rounded(double value, double error, double roundings = 1) {
-  if (!std::isfinite(value) || (value == 0 && error == 0)) return {value};
+  if (!std::isfinite(value) || (value == 0 && error == 0)) return {value, 0};
   error += roundings * kRoundoff * (std::abs(value) + error) + kUnderflow;
   return {value, std::abs(value) + error > kFloat32Max ? kUnspecified : error};
 }
@@ -66,7 +67,7 @@ double repeats(std::span<const double> values) {
 double long_sum_error(std::span<const double> values, double repeats) {
   const Eigen::Map<const Eigen::ArrayXd> terms(values.data(), std::ssize(values));
   const double sum = terms.sum();
-  if (!std::isfinite(sum)) return sum_error(sum, finite_abs(terms).sum(), terms.size());
+  if (!std::isfinite(sum)) return sum_error(sum, terms.isFinite().select(terms.abs(), 0).sum(), terms.size());
   const double magnitude = terms.abs().sum();
   const std::int64_t count = (terms != 0).count();
   const double worst = sum_error(sum, magnitude, count);

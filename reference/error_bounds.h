@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <span>
@@ -27,9 +28,18 @@ double long_sum_error(std::span<const double> terms, double repeats);
 
 // A true value, and how far a float32 computation of it may be. Operators follow the error through a formula.
 struct Bounded {
+  Bounded() = default;
+  // A constant or an input, which the device holds as a float32.
+  Bounded(double number)
+      : value(number), error(std::isfinite(number) ? std::abs(number - static_cast<float>(number)) : 0) {}
+  Bounded(double true_value, double bound) : value(true_value), error(bound) {}
+
   double value;
-  double error = 0;
+  double error;
 };
+
+// The value, where a correct device may give any other.
+inline Bounded unspecified(Bounded x) { return {x.value, kUnspecified}; }
 
 Bounded operator+(Bounded a, Bounded b);
 Bounded operator*(Bounded a, Bounded b);

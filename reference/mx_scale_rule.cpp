@@ -11,18 +11,19 @@ std::uint32_t fraction_field(float value) { return std::bit_cast<std::uint32_t>(
 }  // namespace
 
 MxScaleRule::MxScaleRule(const Call& call, std::size_t axis, std::int64_t inner) {
-  const double format_max = float_format(static_cast<DType>(call.integer("dst_type")))->max();
+  format_max_ = float_format(static_cast<DType>(call.integer("dst_type")))->max();
   const std::int64_t algorithm = call.integer("scale_alg");
   const float range = call.real("dst_type_max");
   if (algorithm == 1) rule_ = Rule::RoundUp;
   if (algorithm == 2) rule_ = range == 0 || range == 6 || range == 7 ? Rule::Threshold : Rule::Range;
-  largest_exponent_ = std::ilogb(format_max);
+  largest_exponent_ = std::ilogb(format_max_);
   low_bound_ = call.real("max_low_bound");
-  inverse_range_ = static_cast<float>(kFloat32.round(1 / (rule_ == Rule::Range ? range : format_max)));
+  inverse_range_ = static_cast<float>(kFloat32.round(1 / (rule_ == Rule::Range ? range : format_max_)));
   threshold_ = range == 7 ? 0x600000 : 0x400000;
 
   // The shape selects one of several device kernels, which narrow the maximum differently.
   const Tensor& x = call.input("x");
+  underflow_ = x.dtype() == DType::BFloat16 ? 0x1p-134 : 0x1p-150;
   const bool last_axis = axis + 1 == x.shape().size();
   const bool short_axis = !last_axis && x.shape()[axis] < 32;
   if (x.dtype() == DType::Float32 && last_axis) narrowing_ = Rounding::TowardZero;
@@ -31,7 +32,7 @@ MxScaleRule::MxScaleRule(const Call& call, std::size_t axis, std::int64_t inner)
 }
 
 std::uint8_t MxScaleRule::code(float amax) const {
-  if (std::isinf(amax)) return kE8M0NaN;
+  if (!std::isfinite(amax)) return kE8M0NaN;
   if (amax == 0) return 0;
   if (rule_ == Rule::Ocp) return std::max(exponent_field(amax) - largest_exponent_, 0);
   if (rule_ == Rule::Threshold) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #include "npuref/core/call.h"
@@ -7,17 +8,20 @@
 
 namespace npuref::reference {
 
-// How DynamicMxQuant turns a block's largest magnitude into its E8M0 scale code.
+// How DynamicMxQuant turns a block's largest magnitude into its E8M0 scale code, and scales by it.
 class MxScaleRule {
  public:
   // `axis` is not negative, and `inner` is the product of the dims after it.
   MxScaleRule(const Call& call, std::size_t axis, std::int64_t inner);
 
-  // A block that holds a NaN counts as having an infinite `amax`.
   std::uint8_t code(float amax) const;
 
-  // Whether a block of code 0 becomes zeros instead of being scaled.
-  bool flushes() const { return rule_ == Rule::Ocp || rule_ == Rule::Threshold; }
+  // x / scale, saturated. Under two of the rules a block of code 0 becomes zeros.
+  double scaled(double x, std::uint8_t code) const {
+    const double quotient = std::abs(x) * power_of_two(127 - code);
+    const bool flushed = code == 0 && (rule_ == Rule::Ocp || rule_ == Rule::Threshold);
+    return std::copysign(flushed || quotient <= underflow_ ? 0 : std::min(quotient, format_max_), x);
+  }
 
   // Whether the device's kernel may give this block code 0 in place of 1.
   bool is_uncertain(float amax) const { return short_axis_quirk_ && amax >= 0x1p-125F && amax < 0x1p-124F; }
@@ -26,7 +30,9 @@ class MxScaleRule {
   enum class Rule { Ocp, RoundUp, Threshold, Range };  // A to D in the docs
 
   Rule rule_ = Rule::Ocp;
-  int largest_exponent_;  // of the target format
+  double format_max_;  // of the target
+  int largest_exponent_;
+  double underflow_;  // the device forms the quotient in bfloat16 or float32, where this much rounds to zero
   float low_bound_;
   float inverse_range_;
   std::uint32_t threshold_;  // the fraction above which the code goes up

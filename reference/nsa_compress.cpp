@@ -1,7 +1,4 @@
-#include "npuref/core/parallel.h"
-#include "npuref/reference/arrays.h"
-#include "npuref/reference/error_bounds.h"
-#include "npuref/reference/reference.h"
+#include "npuref/reference/formula.h"
 
 namespace npuref::reference {
 namespace {
@@ -33,22 +30,6 @@ Windows enumerate_windows(const Call& call) {
   return windows;
 }
 
-// A sum that is exact in any order has no error. That shows only at a tie, where it tells a device that
-// rounds the other way from one whose sum fell just short.
-void tighten_at_ties(const Tensor& input, std::int64_t first_row, const Eigen::ArrayXXd& weight,
-                     const Eigen::ArrayXXd& sum, Eigen::ArrayXXd& bound) {
-  const FloatFormat& format = *float_format(input.dtype());
-  std::vector<double> terms(weight.cols());
-  for (Eigen::Index i = 0; i < sum.size(); ++i) {
-    if (std::abs(sum(i) - format.round(sum(i))) != format.ulp(sum(i)) / 2) continue;
-    for (Eigen::Index k = 0; k < weight.cols(); ++k) {
-      read_values(input, (first_row + k) * sum.size() + i, std::span(&terms[k], 1));
-      terms[k] *= weight(i / sum.rows(), k);
-    }
-    if (sums_exactly(terms)) bound(i) = 0;
-  }
-}
-
 }  // namespace
 
 // output[m, h, d] = sum over k of weight[k, h] * input[first_row[m] + k, h, d]
@@ -56,38 +37,17 @@ void nsa_compress(const Call& call, Sink& sink) {
   const Tensor& input = call.input("input");
   const std::int64_t heads = input.shape()[1];
   const std::int64_t width = input.shape()[2];
+  const std::int64_t block = call.integer("compressBlockSize");
   const Windows windows = enumerate_windows(call);
-  sink.declare(0, input.dtype(), {windows.count, heads, width}, Rounding::NearestAway);
-  if (windows.first_rows.empty()) return;
+  if (windows.first_rows.empty()) return sink.declare(0, input.dtype(), {windows.count, heads, width});
 
-  const Eigen::ArrayXXd weight = load(call.input("weight"), 0, heads, call.integer("compressBlockSize"));
-  const bool with_bounds = sink.wants_bounds();
-  parallel_for(
-      windows.count, 8 * kTaskElements / (weight.size() * width), [&](std::int64_t begin, std::int64_t end) {
-        Eigen::ArrayXXd token(width, heads);
-        Eigen::ArrayXXd sum;
-        Eigen::ArrayXXd magnitude;
-        Eigen::ArrayXXd bound;
-        for (std::int64_t window = begin; window < end; ++window) {
-          sum.setZero(width, heads);
-          if (with_bounds) magnitude.setZero(width, heads);
-          for (Eigen::Index k = 0; k < weight.cols(); ++k) {
-            const std::int64_t offset = (windows.first_rows[window] + k) * token.size();
-            add_weighted(input, offset, weight.col(k), width, sum);
-            if (!with_bounds) continue;
-            load(input, offset, token);
-            for (Eigen::Index h = 0; h < heads; ++h)
-              magnitude.col(h) += finite_abs(weight(h, k) * token.col(h));
-          }
-          // Products of 16-bit floats are exact in float32, so only the additions round.
-          if (with_bounds) {
-            bound =
-                sum.binaryExpr(magnitude, [&](double s, double m) { return sum_error(s, m, weight.cols()); });
-            tighten_at_ties(input, windows.first_rows[window], weight, sum, bound);
-          }
-          sink.put(0, window * sum.size(), span_of(sum), span_of(bound));
-        }
-      });
+  const ValueMatrix weight = values_of(call.input("weight")).reshaped(heads, block).transpose();
+  for_each_row(sink, {windows.count, heads}, block * width, [&](Row& row) {
+    const std::int64_t first_row = windows.first_rows[row.index() / heads];
+    const std::int64_t h = row.index() % heads;
+    const ExactMatrix window = read(input, (first_row * heads + h) * width, width, block, heads * width);
+    row.put({0, input.dtype(), Rounding::NearestAway}, weighted_sum(window, weight.col(h), input.dtype()));
+  });
 }
 
 }  // namespace npuref::reference
