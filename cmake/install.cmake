@@ -27,7 +27,8 @@ function(npuref_install_headers)
   endwhile()
 endfunction()
 
-npuref_install_headers(runtime/ops.h runtime/c_api.h core/convert.h infer/schedule_context.h runtime/operators.h)
+npuref_install_headers(runtime/ops.h runtime/c_api.h core/convert.h infer/schedule_context.h runtime/operators.h
+                       reference/formula.h)
 if(NPUREF_BUILD_TOOLS)
   npuref_install_headers(properties/port.h report/render.h io/case_file.h)
 endif()

@@ -6,8 +6,6 @@
 #include <cmath>
 #include <vector>
 
-#include "npuref/core/float_format.h"
-
 namespace npuref::reference {
 namespace {
 
@@ -96,6 +94,54 @@ Bounded operator*(Bounded a, Bounded b) {
     return {product, kUnspecified};
   }
   return rounded(product, std::abs(a.value) * b.error + std::abs(b.value) * a.error + a.error * b.error);
+}
+
+Bounded operator/(Bounded a, Bounded b) {
+  const double quotient = a.value / b.value;
+  // A device may multiply by the reciprocal, which must then neither overflow nor be flushed.
+  const bool extreme = std::isnormal(b.value) && std::abs(std::log2(std::abs(b.value))) > 126;
+  if (is_unspecified(a) || is_unspecified(b) || has_uncertain_sign(b) || extreme ||
+      (b.value == 0 && has_uncertain_sign(a))) {
+    return {quotient, kUnspecified};
+  }
+  return rounded(quotient, (a.error + std::abs(quotient) * b.error) / (std::abs(b.value) - b.error), 5);
+}
+
+Bounded max(Bounded a, Bounded b) {
+  if (std::isnan(b.value) || b.value > a.value) std::swap(a, b);
+  const double reach = b.value + b.error - a.value;  // of the smaller one, past the larger
+  return {a.value,
+          is_unspecified(b) || reach > a.error ? std::max(a.error, std::fmin(reach, b.error)) : a.error};
+}
+
+Bounded sqrt(Bounded x) {
+  const double value = std::sqrt(x.value);
+  if (is_unspecified(x)) return {value, kUnspecified};
+  const double below = value - std::sqrt(std::max(x.value - x.error, 0.0));
+  return rounded(value, std::max(below, std::sqrt(x.value + x.error) - value), 4);
+}
+
+Bounded exp(Bounded x) {
+  const double value = std::exp(x.value);
+  if (is_unspecified(x) || !std::isfinite(x.value)) return {value, x.error};
+  // An exp that is built on exp2 rounds its scaled argument, and is then good to 4 ulp.
+  const double most = std::exp(x.value + x.error + 3 * kRoundoff * std::abs(x.value));
+  return most > kFloat32Max ? unspecified(value) : rounded(value, most - value, 8);
+}
+
+Bounded log(Bounded x) {
+  const double value = std::log(x.value);
+  if (is_unspecified(x) || has_uncertain_sign(x)) return {value, kUnspecified};
+  // Near 1, a hardware logarithm has an absolute error.
+  return rounded(value, 8 * kRoundoff - std::log1p(-x.error / x.value), 8);
+}
+
+Bounded rounded_to(const FloatFormat& format, Bounded x, Rounding rounding) {
+  const double value = format.round(x.value, rounding);
+  const double low = format.round(x.value - x.error, rounding);
+  const double high = format.round(x.value + x.error, rounding);
+  if (is_unspecified(x) || std::isnan(value)) return {value, x.error};
+  return {value, low == high ? 0 : std::fmax(value - low, high - value)};
 }
 
 Bounded inverse_sqrt(Bounded x) {

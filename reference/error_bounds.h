@@ -5,6 +5,8 @@
 #include <limits>
 #include <span>
 
+#include "npuref/core/float_format.h"
+
 // How far float32 arithmetic can stray from the true value. docs/judge.md derives each formula.
 namespace npuref::reference {
 
@@ -42,8 +44,21 @@ struct Bounded {
 inline Bounded unspecified(Bounded x) { return {x.value, kUnspecified}; }
 
 Bounded operator+(Bounded a, Bounded b);
+inline Bounded operator-(Bounded x) { return {-x.value, x.error}; }
+inline Bounded operator-(Bounded a, Bounded b) { return a + -b; }
 Bounded operator*(Bounded a, Bounded b);
+Bounded operator/(Bounded a, Bounded b);
+inline Bounded abs(Bounded x) { return {std::abs(x.value), x.error}; }
+// NaN if either is.
+Bounded max(Bounded a, Bounded b);
+inline Bounded min(Bounded a, Bounded b) { return -max(-a, -b); }
+Bounded sqrt(Bounded x);
 Bounded inverse_sqrt(Bounded x);
+Bounded exp(Bounded x);
+Bounded log(Bounded x);
 Bounded sigmoid(Bounded x);
+inline Bounded tanh(Bounded x) { return 2 * sigmoid(2 * x) - 1; }
+// An intermediate that the device stores in a narrower format. It stays exact unless its error reaches a tie.
+Bounded rounded_to(const FloatFormat& format, Bounded x, Rounding rounding = Rounding::NearestEven);
 
 }  // namespace npuref::reference

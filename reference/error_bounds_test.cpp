@@ -112,6 +112,56 @@ TEST(Bounded, IsOpenWhereFloat32CouldGoEitherWay) {
   EXPECT_EQ(sigmoid({1, kUnspecified}).error, kUnspecified);
 }
 
+// Each function is tried at both ends of its operands' intervals, in the float32 forms that devices use.
+TEST(Bounded, HoldsWhatFloat32Computes) {
+  struct Form {
+    const char* name;
+    Bounded (*bounded)(Bounded, Bounded);
+    float (*device)(float, float);
+  };
+  const std::vector<Form> forms = {
+      {"-", [](Bounded a, Bounded b) { return a - b; }, [](float a, float b) { return a - b; }},
+      {"/", [](Bounded a, Bounded b) { return a / b; }, [](float a, float b) { return a * (1 / b); }},
+      {"max", max, [](float a, float b) { return std::max(a, b); }},
+      {"min", min, [](float a, float b) { return std::min(a, b); }},
+      {"sqrt", [](Bounded a, Bounded) { return sqrt(abs(a)); },
+       [](float a, float) { return std::sqrt(std::abs(a)); }},
+      {"exp", [](Bounded a, Bounded) { return exp(a); },
+       [](float a, float) { return std::exp2(a * 1.442695F); }},
+      {"log", [](Bounded a, Bounded) { return log(abs(a)); },
+       [](float a, float) { return std::log2(std::abs(a)) * 0.6931472F; }},
+      {"tanh", [](Bounded a, Bounded) { return tanh(a); }, [](float a, float) { return std::tanh(a); }},
+      {"bfloat16", [](Bounded a, Bounded) { return rounded_to(kBFloat16, a); },
+       [](float a, float) { return static_cast<float>(kBFloat16.round(a)); }},
+  };
+  std::mt19937 random(1);
+  const auto draw = [&] { return static_cast<int>(random() % 80000 - 40000) * 0x1p-10 + 0x1p-11; };
+  for (int i = 0; i < 2000; ++i) {
+    const Bounded a(draw(), i % 2 * 0x1p-12);
+    const Bounded b(i % 3 == 0 ? a.value + 0x1p-13 : draw(), i % 4 * 0x1p-14);
+    for (const auto& [name, bounded, device] : forms) {
+      const Bounded result = bounded(a, b);
+      double worst = 0;
+      for (const double x : {a.value - a.error, a.value + a.error}) {
+        for (const double y : {b.value - b.error, b.value + b.error})
+          worst =
+              std::max(worst, std::abs(device(static_cast<float>(x), static_cast<float>(y)) - result.value));
+      }
+      ASSERT_LE(worst, result.error) << name << " of " << a.value << ", " << b.value;
+      ASSERT_LE(result.error, 4 * worst + 200 * kRoundoff * (1 + std::abs(result.value)) + a.error) << name;
+    }
+  }
+}
+
+TEST(Bounded, CountsTheRoundingOfAConstant) {
+  EXPECT_EQ(Bounded(0.5).error, 0);
+  EXPECT_EQ(Bounded(0.1).error, 0.1F - 0.1);
+  EXPECT_EQ((Bounded(1) / Bounded(1, 1)).error, kUnspecified);
+  EXPECT_EQ(exp(Bounded(89)).error, kUnspecified);
+  EXPECT_EQ(exp(Bounded(-INFINITY)).error, 0);
+  EXPECT_EQ(max(5, unspecified(1)).error, kUnspecified);
+}
+
 TEST(SumError, IsAttainedByTermsThatAreAllLost) {
   const std::vector<double> terms = {1, 0x1p-24, 0x1p-24, 0x1p-24};
   const double sum = 1 + 0x3p-24;

@@ -1,6 +1,7 @@
 #include "npuref/reference/formula.h"
 
 #include <map>
+#include <numeric>
 #include <ranges>
 #include <stdexcept>
 
@@ -75,6 +76,20 @@ ExactMatrix read(const Tensor& tensor, std::int64_t offset, std::int64_t rows, s
   return runs;
 }
 
+Bounded sum(const Values& terms) {
+  const Exact values = member_of(terms, &Bounded::value);
+  if (!bounds_wanted) return {values.sum(), 0};
+  const double inherited = member_of(terms, &Bounded::error).sum() + 2 * kRoundoff * finite_abs(values).sum();
+  return partial_result(values.sum(), inherited + long_sum_error(span_of(values), repeats(span_of(values))));
+}
+
+Bounded mean(const Values& x) { return sum(x) * reciprocal_of(x.size()); }
+
+Bounded largest(const Values& x) {
+  return std::accumulate(x.begin(), x.end(), Bounded(-kUnspecified),
+                         [](Bounded a, Bounded b) { return max(a, b); });
+}
+
 Bounded mean_square(const Exact& x) {
   const double error = bounds_wanted ? dot_error(x.square(), repeats(span_of(x))) : 0;
   return partial_result(x.square().sum(), error) * reciprocal_of(x.size());
@@ -107,12 +122,12 @@ Values Projection::operator*(const Exact& vector) const {
         Exact::NullaryExpr(sums.size(), [&](Eigen::Index k) { return repeats(span_of(transposed_.col(k))); });
   });
   const double vector_repeats = repeats(span_of(vector));
-  const double largest = finite_abs(vector).maxCoeff();
+  const double most = finite_abs(vector).maxCoeff();
   return Values::NullaryExpr(sums.size(), [&](Eigen::Index k) {
     // Products repeat only as often as both of their factors do. The vector's elements may have been flushed.
     const double error = dot_error(vector * transposed_.col(k), std::min(vector_repeats, repeats_(k))) +
-                         (largest > 0 ? kUnderflow * magnitudes_(k) : 0);
-    return Bounded(sums(k), largest > kFloat32.max() ? kUnspecified : error);
+                         (most > 0 ? kUnderflow * magnitudes_(k) : 0);
+    return Bounded(sums(k), most > kFloat32.max() ? kUnspecified : error);
   });
 }
 

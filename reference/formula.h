@@ -9,7 +9,7 @@
 
 template <>
 struct Eigen::NumTraits<npuref::reference::Bounded> : GenericNumTraits<npuref::reference::Bounded> {
-  enum { RequireInitialization = 0 };
+  enum { IsSigned = 1, RequireInitialization = 0 };
 };
 
 // What a reference is written in: Eigen arrays of values that carry their error. The bounds, the threads and
@@ -43,13 +43,22 @@ ExactMatrix read(const Tensor& tensor, std::int64_t offset, std::int64_t rows, s
 inline Exact read(const Tensor& tensor) { return read(tensor, 0, tensor.size()); }
 inline Values values_of(const Tensor& tensor) { return read(tensor).cast<Bounded>(); }
 
+// Arrays also have Eigen's + - * /, abs(), square(), sqrt(), exp(), log() and tanh(). For the other functions
+// of error_bounds.h, use unaryExpr().
 template <class Derived>
 auto sigmoid(const Eigen::ArrayBase<Derived>& x) {
   return x.unaryExpr([](Bounded element) { return sigmoid(element); });
 }
 
 // Each of these sums holds for any order of its terms, which Eigen's own sum() does not.
+// A common factor may be applied to the terms or to the sum.
+Bounded sum(const Values& terms);
+Bounded mean(const Values& x);
+inline Bounded dot(const Values& a, const Values& b) { return sum(a * b); }
+// As mean(x.square()), but many times faster.
 Bounded mean_square(const Exact& x);
+// -inf if there is none.
+Bounded largest(const Values& x);
 
 // The sum over i of weights[i] * terms.col(i).
 Values weighted_sum(const Eigen::Ref<const ExactMatrix>& terms, const Values& weights);
