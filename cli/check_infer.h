@@ -9,6 +9,8 @@ struct ShapeFunctionArguments {
   std::vector<std::string> paths;
   std::vector<std::string> include_dirs;
   std::vector<std::string> hints;
+  std::string golden;
+  bool no_golden = false;
 };
 Options shape_function_options(ShapeFunctionArguments& infer);
 

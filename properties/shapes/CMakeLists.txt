@@ -8,18 +8,25 @@ npuref_library(shape_check
   fault.cpp
   findings.cpp
   general_judge.cpp
+  golden_check.cpp
+  golden_conventions.cpp
+  golden_judge.cpp
+  golden_oracle.cpp
   hiding.cpp
   interface.cpp
   known_judge.cpp
   mutator.cpp
   plausible.cpp
+  precedents.cpp
   search_general.cpp
+  search_golden.cpp
   search_known.cpp
   seeds.cpp
   simplify.cpp
+  small_cases.cpp
   subject.cpp
   PUBLIC npuref::cann npuref::io npuref::judge
-  PRIVATE npuref::properties fmt::fmt nlohmann_json::nlohmann_json)
+  PRIVATE npuref::properties npuref::python_golden fmt::fmt nlohmann_json::nlohmann_json)
 
 npuref_library(shape_fuzz fuzz.cpp PRIVATE npuref::cann_host npuref::report npuref::shape_check fmt::fmt)
 include("${PROJECT_SOURCE_DIR}/cmake/shape-fuzzer.cmake")
@@ -29,4 +36,11 @@ npuref_test(shape_check case_text_test.cpp check_test.cpp LINK npuref::shape_che
 if(NPUREF_BUILD_TESTS)
   target_compile_definitions(shape_check_test PRIVATE NPUREF_EXAMPLES="${PROJECT_SOURCE_DIR}/examples/shape_function"
                                                       NPUREF_SCRATCH="${CMAKE_CURRENT_BINARY_DIR}")
+endif()
+
+npuref_test(golden_check golden_check_test.cpp LINK npuref::shape_check)
+npuref_test_runs_goldens(golden_check)
+if(NPUREF_BUILD_TESTS)
+  target_compile_definitions(golden_check_test PRIVATE NPUREF_EXAMPLE="${PROJECT_SOURCE_DIR}/examples/operator/window_mean"
+                                                       NPUREF_SCRATCH="${CMAKE_CURRENT_BINARY_DIR}")
 endif()

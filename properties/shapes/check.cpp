@@ -9,9 +9,11 @@
 
 #include "npuref/cann/host_process.h"
 #include "npuref/core/parallel.h"
+#include "npuref/golden/python_golden.h"
 #include "npuref/io/text.h"
 #include "npuref/properties/shapes/case_text.h"
 #include "npuref/properties/shapes/check_operator.h"
+#include "npuref/properties/shapes/golden_check.h"
 
 namespace npuref::shape_check {
 namespace {
@@ -104,6 +106,8 @@ void require_addressees(const Options& options, const std::vector<verify::Result
 verify::Report check_shape_functions(const Options& options) {
   Options per_file = options;
   cann::Paths files = cann::find_shape_files(options.paths);
+  per_file.golden.one_operator = files.size() == 1;
+  if (!options.golden.file.empty()) golden::given_source(options.golden.file);
   if (std::ssize(files) >= options.shard.count) {
     std::int64_t number = 0;
     std::erase_if(files, [&](const fs::path&) { return !options.shard.contains(number++); });
@@ -131,6 +135,7 @@ verify::Report check_shape_functions(const Options& options) {
 
   verify::Report report{.seed = options.seed, .results = gather(files, outcomes)};
   require_addressees(options, report.results);
+  require_golden_used(options.golden, options.shard, report);
   return report;
 }
 

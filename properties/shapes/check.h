@@ -11,6 +11,12 @@
 
 namespace npuref::shape_check {
 
+struct GoldenOptions {
+  std::filesystem::path file;  // in place of the golden in each operator's folder
+  bool off = false;
+  bool one_operator = true;  // set by the check: the file's function then need not be named for it
+};
+
 struct Options {
   std::vector<std::filesystem::path> paths;  // files, operator directories or repositories
   std::vector<std::filesystem::path> include_dirs;
@@ -24,6 +30,7 @@ struct Options {
   verify::Progress progress;       // called from one thread at a time, as each file is done
   std::span<const Operator> operators = npuref::operators();  // those with shape rules are their own oracle
   std::vector<std::string> command = {"npuref", "check"};     // the start of a replay line
+  GoldenOptions golden;
 
   // Null unless `operators` has it, with shape rules and cases.
   const Operator* known(std::string_view name) const {

@@ -6,6 +6,7 @@
 #include "npuref/io/text.h"
 #include "npuref/properties/shapes/case_text.h"
 #include "npuref/properties/shapes/general_judge.h"
+#include "npuref/properties/shapes/golden_check.h"
 #include "npuref/properties/shapes/search.h"
 #include "npuref/properties/shapes/seeds.h"
 
@@ -80,8 +81,6 @@ verify::Result check_operator(const cann::Program& program, cann::Callee& callee
                             fmt::join(program.failures, "\n")));
   }
   Subject subject(std::move(*op), callee);
-  const Judge judge = judge_for(subject, soc);
-  Findings findings(subject, judge);
   const Budget budget{options.cases, options.seed, options.shard};
 
   verify::Result result{.name = registration.name};
@@ -93,19 +92,35 @@ verify::Result check_operator(const cann::Program& program, cann::Callee& callee
   }
   if (!registration.has_dtype_function) result.notes.emplace_back("no dtype function is registered");
   std::vector<Case> starts = read_hints(subject.op(), options);
+  std::optional<GoldenCheck> golden;
+  if (known == nullptr) {
+    Seeds seeds = read_seeds(subject.op(), program.file);
+    disown_refused(subject, seeds);
+    starts.insert(starts.end(), seeds.cases.begin(), seeds.cases.end());
+    if (options.replay.empty())
+      result.notes.insert(result.notes.end(), seeds.notes.begin(), seeds.notes.end());
+    golden.emplace(subject.op(), program, options, starts);
+  }
+  const Judge judge =
+      golden ? [&](const Case& c) { return golden->judge(subject, c); } : judge_for(subject, soc);
+  Findings findings(subject, judge);
   if (!options.replay.empty()) {
     replay(subject, judge, options.replay, findings, result);
   } else if (known != nullptr) {
     for (const Case& hint : starts) findings.examine(hint);
     search_known(subject, soc, budget, findings, result);
   } else {
-    Seeds seeds = read_seeds(subject.op(), program.file);
-    disown_refused(subject, seeds);
-    starts.insert(starts.end(), seeds.cases.begin(), seeds.cases.end());
-    result.notes.insert(result.notes.end(), seeds.notes.begin(), seeds.notes.end());
     search_general(subject, program.literals, starts, budget, findings, result);
+    golden->search(subject, budget, findings);
   }
-  result.findings = findings.to_report(command_for(program, options));
+  std::vector<std::string> command = command_for(program, options);
+  if (golden) {
+    golden->report(result);
+    std::ranges::move(golden->replay_words(), std::back_inserter(command));
+  } else {
+    result.basis = verify::Basis::KnownAnswer;
+  }
+  result.findings = findings.to_report(command);
   if (options.strict) result.make_strict();
   // A dtype function or definition that was left out is part of the job left undone.
   result.error = fmt::format("{}", fmt::join(program.failures, "\n"));

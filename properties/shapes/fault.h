@@ -16,7 +16,8 @@ using verify::Severity;
 
 struct Examination {
   std::vector<Finding> faults;
-  bool valid = false;  // the case is valid, and was put through the properties
+  bool valid = false;     // the case is valid, and was put through the properties
+  bool answered = false;  // its outputs were compared with a known answer
 };
 
 using Judge = std::function<Examination(const Case&)>;

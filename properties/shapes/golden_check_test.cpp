@@ -1,0 +1,143 @@
+// Shape functions against goldens: the example passes, and each fault planted on either side is found.
+#include <cstdlib>
+
+#include "npuref/cann/source_text.h"
+#include "npuref/io/output_file.h"
+#include "npuref/io/test_support.h"
+#include "npuref/properties/shapes/check.h"
+
+namespace npuref::shape_check {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::AllOf;
+using testing::Contains;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using verify::Basis;
+using verify::Finding;
+using verify::Result;
+using verify::Severity;
+using verify::Verdict;
+
+constexpr const char* kFunction = "op_host/window_mean_infershape.cpp";
+constexpr const char* kGolden = "tests/assets/golden.py";
+constexpr const char* kResult = "np.moveaxis(means, -1, axis).astype(x.dtype)";
+
+// Each as "property: message".
+std::vector<std::string> findings_of(const Result& result, Severity severity) {
+  std::vector<std::string> texts;
+  for (const Finding& finding : result.findings) {
+    if (finding.severity == severity) texts.push_back(finding.property + ": " + finding.message);
+  }
+  return texts;
+}
+
+std::vector<std::string> errors(const Result& result) { return findings_of(result, Severity::Error); }
+std::vector<std::string> warnings(const Result& result) { return findings_of(result, Severity::Warning); }
+
+// A copy of the example, to edit. It has no case file, so the search gets no help.
+class AgainstGolden : public testing::Test {
+ protected:
+  void SetUp() override {
+    setenv("NPUREF_CACHE_DIR", NPUREF_SCRATCH "/cache", 1);
+    setenv("NPUREF_PYTHON", NPUREF_TEST_PYTHON, 1);
+    unsetenv("CXXFLAGS");
+    fs::remove_all(root_);
+    fs::copy(NPUREF_EXAMPLE, root_, fs::copy_options::recursive);
+    fs::remove_all(root_ / "tests/st");
+    io::make_directories(root_ / ".git");
+  }
+
+  void edit(const char* file, const std::string& from, const std::string& to) const {
+    std::string text = cann::read_source(root_ / file);
+    io::write_file(root_ / file, text.replace(text.find(from), from.size(), to));
+  }
+
+  Result check(Options options = {}) const {
+    options.paths = {root_};
+    options.cases = 200;
+    return check_shape_functions(options).results.at(0);
+  }
+
+  fs::path root_ = fs::canonical(NPUREF_SCRATCH) / "window mean";
+};
+
+TEST_F(AgainstGolden, TheExamplePassesWithAKnownAnswer) {
+  const Result result = check({.strict = true});
+  EXPECT_THAT(errors(result), IsEmpty());
+  EXPECT_EQ(result.verdict(), Verdict::Pass);
+  EXPECT_EQ(result.basis, Basis::KnownAnswer);
+  EXPECT_THAT(result.notes, Contains(HasSubstr("100 cases compared with the golden")));
+}
+
+TEST_F(AgainstGolden, AWrongRemainderIsFoundShrunkAndReplayed) {
+  edit(kFunction, "length % window != 0", "length % window > 1");
+  const Result result = check();
+  ASSERT_THAT(errors(result), Contains(HasSubstr("shape_matches: y is inferred as")));
+  const Finding& finding = result.findings[0];
+  EXPECT_THAT(finding.location, HasSubstr(kFunction));
+  EXPECT_THAT(finding.details, AllOf(Contains(HasSubstr("golden.py:8")), Contains(HasSubstr("either"))));
+  EXPECT_THAT(finding.case_text, AllOf(HasSubstr("window=2"), HasSubstr("keep_tail=")));
+  EXPECT_EQ(errors(check({.replay = finding.case_text})), errors(result));
+
+  const Result blind = check({.golden = {.off = true}});
+  EXPECT_EQ(blind.verdict(), Verdict::Pass);
+  EXPECT_EQ(blind.basis, Basis::NoKnownAnswer);
+}
+
+TEST_F(AgainstGolden, AnAxisThatIsWrongOnlyWhenNegativeIsFound) {
+  edit(kGolden, "    rows = np.move", "    axis = max(axis, -1)\n    rows = np.move");
+  EXPECT_THAT(errors(check()), Contains(HasSubstr("shape_matches")));
+}
+
+TEST_F(AgainstGolden, NotKnowingTheAnswerIsAnError) {
+  edit(kFunction, "length / window + (has_tail ? 1 : 0)", "has_tail ? -1 : length / window");
+  EXPECT_THAT(errors(check()), Contains(AllOf(HasSubstr("shape_matches"), HasSubstr("-1"))));
+  // Unless the data decides.
+  edit(
+      kGolden, kResult,
+      "np.moveaxis(means[..., : None if length % window == 0 or not keep_tail or x.any() else 0], -1, axis)");
+  EXPECT_THAT(errors(check()), IsEmpty());
+}
+
+TEST_F(AgainstGolden, AWrongDtypeIsFound) {
+  edit(kFunction, "context->GetInputDataType(0)", "ge::DT_FLOAT");
+  EXPECT_THAT(errors(check()),
+              Contains("dtype_matches: y is inferred as float32, but the golden gives float16"));
+}
+
+TEST_F(AgainstGolden, ConventionsOfGoldensAreNoErrors) {
+  edit(kGolden, kResult, "means.reshape(-1)");
+  const Result result = check();
+  EXPECT_THAT(errors(result), IsEmpty());
+  EXPECT_THAT(warnings(result), testing::ElementsAre(HasSubstr("shape_matches")));
+}
+
+TEST_F(AgainstGolden, BroadcastingThatOnlyTheGoldenDoesIsAWarningUntilAHintVouchesForIt) {
+  io::write_file(root_ / kGolden,
+                 "def golden(x, scale, window): return x * scale if window == 1 else 1 / 0\n");
+  const Result result = check();
+  EXPECT_THAT(errors(result), IsEmpty());
+  EXPECT_THAT(warnings(result), Contains(HasSubstr("shape_matches")));
+  EXPECT_THAT(errors(check({.hints = {"x=[1,3] scale=float32[2,3] window=1"}})),
+              Contains(HasSubstr("shape_matches")));
+}
+
+TEST_F(AgainstGolden, WithoutAnAnswerTheRestStillRunsAndTheRemedyIsNamed) {
+  edit(kGolden, "    rows = np.move", "    import a_module_nobody_has\n    rows = np.move");
+  Result result = check();
+  EXPECT_EQ(result.verdict(), Verdict::Pass);
+  EXPECT_EQ(result.basis, Basis::NoKnownAnswer);
+  EXPECT_THAT(result.notes, Contains(HasSubstr("no module a_module_nobody_has; install it")));
+  EXPECT_EQ(check({.golden = {root_ / kGolden}}).verdict(), Verdict::Untested);
+  EXPECT_REFUSED(check({.golden = {root_ / "absent.py"}}), "absent.py");
+
+  fs::remove(root_ / kGolden);
+  result = check();
+  EXPECT_EQ(result.cases, 200);
+  EXPECT_THAT(result.notes, Contains(HasSubstr("no golden was found")));
+}
+
+}  // namespace
+}  // namespace npuref::shape_check

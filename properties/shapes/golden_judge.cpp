@@ -1,0 +1,394 @@
+#include "npuref/properties/shapes/golden_judge.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "npuref/properties/shapes/golden_conventions.h"
+
+namespace npuref::shape_check {
+namespace {
+
+bool is_empty(const Shape& shape) { return std::ranges::count(shape, 0) > 0; }
+
+// The inputs that the function broadcasts against the others, as positions among the case's operands.
+std::set<std::size_t> broadcast_inputs(Subject& subject, const Case& c) {
+  std::set<std::size_t> inputs;
+  for (std::size_t k = 0; k < c.operands().size(); ++k) {
+    Case probe = c;
+    for (std::size_t i = 0; Operand * operand : probe.operands()) {
+      if (!operand->constant) operand->dims = i == k ? Shape{1, 3, 5, 7} : Shape{2, 1, 5, 7};
+      ++i;
+    }
+    const Answer answer = subject.shapes(probe);
+    if (answer.ending == Ending::kAccepted &&
+        std::ranges::count(answer.outputs, Shape{2, 3, 5, 7}, &cann::OutputResult::dims) > 0) {
+      inputs.insert(k);
+    }
+  }
+  return inputs;
+}
+
+// One case that the function accepts and the golden completes.
+class Comparison {
+ public:
+  Comparison(Subject& subject, GoldenOracle& oracle, const Precedents& precedents, const Case& c)
+      : subject_(subject),
+        op_(subject.op()),
+        oracle_(oracle),
+        precedents_(precedents),
+        c_(c),
+        realized_(oracle.realize(c).outputs),
+        shapes_(subject.shapes(c)),
+        dtypes_(op_.registration.has_dtype_function ? subject.dtypes(c)
+                                                    : Answer{.ending = Ending::kRefused}) {}
+
+  void run(Examination& examination) {
+    std::vector<Finding> faults;
+    for (std::size_t i = 0; i < std::min(realized_.size(), shapes_.outputs.size()); ++i) {
+      if (!realized_[i] || !lines_up(i)) continue;
+      examination.answered |= shapes_.outputs[i].written;
+      if (auto fault = check_shape(i)) faults.push_back(std::move(*fault));
+      if (auto fault = check_dtype(i)) faults.push_back(std::move(*fault));
+    }
+    if (faults.empty()) return;
+    if (!precedents_.is_fair(subject_, c_)) {
+      examination.answered = false;
+      return;
+    }
+    // A list's members go wrong together.
+    for (Finding& fault : faults) fault.key = fault.key.substr(0, fault.key.find('.'));
+    std::ranges::move(faults, std::back_inserter(examination.faults));
+  }
+
+ private:
+  // A golden that leaves outputs out, or adds some, moves the later ones.
+  bool lines_up(std::size_t i) const {
+    if (realized_.size() == shapes_.outputs.size() || likeness_of(i) != Likeness::Different) return true;
+    for (std::size_t other = i + 1;
+         other < shapes_.outputs.size() && realized_.size() < shapes_.outputs.size(); ++other) {
+      if (likeness(shapes_.outputs[other].dims, dtype_of(other), *realized_[i]) != Likeness::Different)
+        return false;
+    }
+    return i == 0;
+  }
+
+  std::int32_t dtype_of(std::size_t i) const {
+    const bool inferred = dtypes_.ending == Ending::kAccepted && dtypes_.outputs[i].written;
+    if (inferred) return dtypes_.outputs[i].dtype;
+    const golden::Slot declared = to_request(op_, c_).outputs[Subject::output_declaration(c_, i)];
+    return find_cann_dtype(declared.arrays[0].dtype).value_or(0);
+  }
+
+  Likeness likeness_of(std::size_t i) const {
+    return likeness(shapes_.outputs[i].dims, dtype_of(i), *realized_[i]);
+  }
+
+  Finding disagreement(std::string_view what, std::size_t i, const std::string& realized,
+                       const std::string& inferred) const {
+    const std::string name = subject_.output_name(c_, i);
+    Finding fault = mismatch(what, name, realized, inferred);
+    fault.key = fmt::format("golden's {} of {}", what, name);
+    fault.message = fmt::format("{} is inferred as {}, but the golden gives {}", name, inferred, realized);
+    fault.details = {
+        fmt::format("expected: {}, from the golden at {}", realized, oracle_.golden().location()),
+        fmt::format("actual:   {}, from the {} function", inferred, what),
+        "either of the two may be the wrong one"};
+    return fault;
+  }
+
+  Finding as_warning(Finding fault, std::string why, bool valid = true) const {
+    fault.severity = Severity::Warning;
+    fault.details.back() = std::move(why);
+    if (!valid) doubt(fault, c_);
+    return fault;
+  }
+
+  std::optional<Finding> check_shape(std::size_t i) {
+    const cann::OutputResult& output = shapes_.outputs[i];
+    const Shape& realized = realized_[i]->shape;
+    if (!output.written) return check_unset(i);
+    const Likeness like = likeness_of(i);
+    if (like == Likeness::Same && is_concrete(output.dims)) return std::nullopt;
+    // The golden's way to say that the input is too small, or that it does not compute this output.
+    if (is_empty(realized) && !has_empty_input()) return std::nullopt;
+    if (!precedents_.is_fair(subject_, c_)) return Finding();
+    if (oracle_.shape_follows_data(c_, i)) return std::nullopt;
+
+    Finding fault = disagreement("shape", i, to_string(realized), to_string(output.dims));
+    fault.location = locate_difference(subject_, output, realized);
+    if (has_empty_input())
+      return as_warning(fault, "an input is empty, which the operator may not allow", false);
+    if (!is_concrete(output.dims) && (like == Likeness::Same || is_unknown_rank(output.dims))) {
+      const std::size_t declaration = Subject::output_declaration(c_, i);
+      if (op_.outputs[declaration].sized_by_kernel ||
+          (op_.registration.sized_by_kernel >> declaration % 64 & 1) != 0) {
+        return std::nullopt;
+      }
+      const bool sure =
+          !op_.registration.has_range_function && !oracle_.golden().makes_inputs() && !has_index_input();
+      return sure ? fault : as_warning(fault, "that is right only if the shape depends on an input's data");
+    }
+    if (like == Likeness::Flattened || (like == Likeness::OnesApart && !an_attribute_sets_ones(i))) {
+      return as_warning(fault,
+                        "the element counts agree, and goldens often reshape; TTK compares flat tensors");
+    }
+    if (is_empty(output.dims) && i > 0)
+      return as_warning(fault, "an empty output may be one that is not produced");
+    if (i > 0 && element_count(realized) == 1 && is_placeholder(i)) return std::nullopt;
+    if (const std::optional<std::string> input = misfit_input(i)) {
+      return as_warning(
+          fault,
+          fmt::format("they agree if {} has another shape, so this call may be invalid; if it is "
+                      "valid, give it with --hint",
+                      *input),
+          false);
+    }
+    return fault;
+  }
+
+  std::optional<Finding> check_unset(std::size_t i) {
+    const ParamDecl& declared = op_.outputs[Subject::output_declaration(c_, i)];
+    // An output with an input's name is that input, changed in place.
+    const bool in_place = std::ranges::count(op_.inputs, declared.name, &ParamDecl::name) > 0;
+    if (in_place || declared.presence == Presence::kOptional || element_count(realized_[i]->shape) <= 1 ||
+        realized_.size() != shapes_.outputs.size()) {
+      return std::nullopt;
+    }
+    Finding fault = disagreement("shape", i, to_string(realized_[i]->shape), "nothing");
+    fault.message = fmt::format("the shape of {} is never set, but the golden gives {}",
+                                subject_.output_name(c_, i), to_string(realized_[i]->shape));
+    fault.location = subject_.locate({});
+    return fault;
+  }
+
+  std::optional<Finding> check_dtype(std::size_t i) {
+    const std::optional<std::int32_t> realized = find_cann_dtype(realized_[i]->dtype);
+    if (dtypes_.ending != Ending::kAccepted || !dtypes_.outputs[i].written || !realized) return std::nullopt;
+    const std::int32_t inferred = dtypes_.outputs[i].dtype;
+    const std::vector<const Combination*> combinations = matching_combinations(op_, c_);
+    if (*realized == inferred || combinations.empty() || is_empty(realized_[i]->shape) ||
+        realized_.size() != shapes_.outputs.size()) {
+      return std::nullopt;
+    }
+    const std::size_t declaration = Subject::output_declaration(c_, i);
+    const auto declared = [&](std::int32_t dtype) {
+      return std::ranges::any_of(combinations, [&](const Combination* combination) {
+        return combination->outputs[declaration].admits(dtype);
+      });
+    };
+    // NumPy has no dtype of less than a byte, and stands in for others with their bits.
+    const bool stands_in =
+        !declared(*realized) && (dtype_bits(inferred) < 8 || realized_[i]->dtype == "uint8");
+    if (declared(inferred) && (stands_in || is_widened(inferred, *realized))) return std::nullopt;
+    if (!declared(inferred) && !declared(*realized)) return std::nullopt;
+    if (oracle_.dtype_follows_keyword(c_, i, inferred)) return std::nullopt;
+    Finding fault = disagreement("dtype", i, dtype_name(*realized), dtype_name(inferred));
+    fault.location = subject_.locate({dtypes_.outputs[i].rank_writer});
+    if (!declared(*realized)) return as_warning(fault, "the definition sides with the dtype function");
+    const bool complete = std::ranges::none_of(c_.inputs, &std::vector<Operand>::empty);
+    if (complete && !declared(inferred)) return fault;
+    // The definition allows both, perhaps as an attribute or an absent input decides.
+    return an_attribute_sets_dtype(i) || (complete && combinations.size() == 1)
+               ? fault
+               : as_warning(fault, "the definition allows both");
+  }
+
+  bool has_empty_input() const {
+    return std::ranges::any_of(c_.operands(), [](const Operand* operand) { return is_empty(operand->dims); });
+  }
+
+  bool has_index_input() const {
+    return std::ranges::any_of(c_.operands(), [](const Operand* operand) {
+      return !operand->constant && dtype_name(operand->dtype).find("float") == std::string::npos;
+    });
+  }
+
+  // The case with one number or switch changed, for each of them.
+  std::vector<Case> neighbours() const {
+    std::vector<Case> cases;
+    for (std::size_t attr = 0; attr < c_.attrs.size(); ++attr) {
+      if (c_.attrs[attr].ints.size() != 1) continue;
+      std::vector<std::int32_t> values = {c_.attrs[attr].ints[0] == 0 ? 1 : 0};
+      if (names_dtype(op_.attrs[attr].name)) values = op_.output_dtypes();
+      for (const std::int32_t value : values) cases.emplace_back(c_).attrs[attr].ints[0] = value;
+    }
+    return cases;
+  }
+
+  const golden::Array* realized_output(const Case& c, std::size_t i) {
+    const Realized& other = oracle_.realize(c);
+    return i < other.outputs.size() && other.outputs[i] && !other.remade ? &*other.outputs[i] : nullptr;
+  }
+
+  // As keep_dims does. Such a golden means the rank that it gives.
+  bool an_attribute_sets_ones(std::size_t i) {
+    return std::ranges::any_of(neighbours(), [&](const Case& other) {
+      const golden::Array* output = realized_output(other, i);
+      return output != nullptr && output->shape != realized_[i]->shape &&
+             element_count(output->shape) == element_count(realized_[i]->shape);
+    });
+  }
+
+  bool an_attribute_sets_dtype(std::size_t i) {
+    const bool echoes = std::ranges::any_of(op_.output_dtypes(), [&](std::int32_t dtype) {
+      return dtype != find_cann_dtype(realized_[i]->dtype) && oracle_.dtype_follows_keyword(c_, i, dtype);
+    });
+    return !echoes && std::ranges::any_of(neighbours(), [&](const Case& other) {
+      const golden::Array* output = realized_output(other, i);
+      return output != nullptr && output->dtype != realized_[i]->dtype;
+    });
+  }
+
+  // One element stands in for an output that this call does not produce, if a switch would produce it.
+  bool is_placeholder(std::size_t i) {
+    return std::ranges::any_of(neighbours(), [&](const Case& other) {
+      const golden::Array* output = realized_output(other, i);
+      return output != nullptr && output->shape == shapes_.outputs[i].dims;
+    });
+  }
+
+  // Whether the function agrees on the changed case, while the golden gives what it gave.
+  bool is_mended(Case other, std::size_t i) {
+    other.disown();
+    const Answer answer = subject_.shapes(other);
+    if (answer.ending != Ending::kAccepted || !suits_golden(other) ||
+        likeness(answer.outputs[i].dims, dtype_of(i), *realized_[i]) == Likeness::Different) {
+      return false;
+    }
+    const golden::Array* output = realized_output(other, i);
+    return output != nullptr && element_count(output->shape) == element_count(realized_[i]->shape) &&
+           (likeness_of(0) == Likeness::Different || i == 0 ||
+            (realized_output(other, 0) != nullptr &&
+             likeness(answer.outputs[0].dims, dtype_of(0), *realized_output(other, 0)) !=
+                 Likeness::Different));
+  }
+
+  // An operator that broadcasts some inputs takes any shapes for them, if the others are small enough.
+  bool broadcasting_explains(std::size_t i) {
+    const std::set<std::size_t> inputs = broadcast_inputs(subject_, c_);
+    for (std::size_t k = 0; const Operand* operand : c_.operands()) {
+      if (!inputs.contains(k++) && !operand->constant && !fits_into(operand->dims, shapes_.outputs[i].dims))
+        return false;
+    }
+    return !inputs.empty();
+  }
+
+  // The name of an input that the function takes the output's dims from, and that the golden would take as
+  // well with other dims. Inputs that have to agree may then be at odds, and neither side checks it.
+  std::optional<std::string> misfit_input(std::size_t i) {
+    const Shape& inferred = shapes_.outputs[i].dims;
+    const Shape& realized = realized_[i]->shape;
+    const std::vector<const Operand*> operands = c_.operands();
+    if (std::ranges::count(operands, false, &Operand::constant) < 2 || precedents_.has_known_form(c_) ||
+        broadcasting_explains(i)) {
+      return std::nullopt;
+    }
+    for (std::size_t k = 0, input = 0; input < c_.inputs.size(); ++input) {
+      const std::string& name = op_.inputs[input].name;
+      for (const Operand& operand : c_.inputs[input]) {
+        // A weight is meant to be smaller than the data.
+        const bool weight = k > 0 && name_has(name, {"gamma", "beta", "weight", "bias", "scale"}) &&
+                            realized == operands[0]->dims && operand.dims.size() < realized.size() &&
+                            operand.dims == inferred;
+        const auto mends = [&](const Shape& shape) {
+          Case other = c_;
+          other.operands()[k]->dims = shape;
+          return shape != operand.dims && is_mended(other, i);
+        };
+        if (!operand.constant && !weight &&
+            std::ranges::any_of(repairs(operand.dims, inferred, realized), mends)) {
+          return name;
+        }
+        ++k;
+      }
+    }
+    return std::nullopt;
+  }
+
+  // Shapes that an input may have been meant to have.
+  std::vector<Shape> repairs(const Shape& dims, const Shape& inferred, const Shape& realized) const {
+    std::vector<Shape> shapes;
+    if (dims == inferred) shapes.push_back(realized);
+    if (inferred.size() == realized.size()) {
+      Shape& changed = shapes.emplace_back(dims);
+      for (std::size_t d = 0; d < inferred.size(); ++d) {
+        if (std::ranges::count(dims, realized[d]) == 0)
+          std::ranges::replace(changed, inferred[d], realized[d]);
+      }
+    }
+    for (const Operand* other : c_.operands()) {
+      if (!other->constant && fits_into(dims, other->dims)) shapes.push_back(other->dims);
+    }
+    return shapes;
+  }
+
+  Subject& subject_;
+  const Interface& op_;
+  GoldenOracle& oracle_;
+  const Precedents& precedents_;
+  const Case& c_;
+  const std::vector<std::optional<golden::Array>>& realized_;
+  Answer shapes_;
+  Answer dtypes_;
+};
+
+bool has_elements(const Realized& realized) {
+  return std::ranges::any_of(realized.outputs,
+                             [](const auto& output) { return output && !is_empty(output->shape); });
+}
+
+}  // namespace
+
+bool suits_golden(const Case& c, std::int64_t most_elements) {
+  const auto is_large = [](std::int64_t number) {
+    return number > kLargestGoldenSetting || number < -kLargestGoldenSetting;
+  };
+  std::int64_t elements = 0;
+  for (const Operand* operand : c.operands()) {
+    elements += std::min(checked_product(operand->dims).value_or(most_elements + 1), most_elements + 1);
+    if (std::ranges::any_of(operand->values, is_large) || std::ranges::any_of(operand->dims, is_large))
+      return false;
+  }
+  return elements <= most_elements && std::ranges::none_of(c.attrs, [&](const AttrValue& attr) {
+           return !c.vouched && std::ranges::any_of(attr.ints, is_large);
+         });
+}
+
+bool has_vast_output(const Answer& answer) {
+  return std::ranges::any_of(answer.outputs, [](const cann::OutputResult& output) {
+    return is_concrete(output.dims) &&
+           checked_product(output.dims).value_or(kMostGoldenElements + 1) > kMostGoldenElements;
+  });
+}
+
+void consult_golden(Subject& subject, GoldenOracle& oracle, const Precedents& precedents, const Case& c,
+                    Examination& examination) {
+  if (c.hiding() != Hiding::None || !suits_golden(c)) return;
+  const Answer answer = subject.shapes(c);
+  if (has_vast_output(answer)) return;
+  const Realized& realized = oracle.realize(c);
+  if (!realized.returned() || realized.remade) return;
+
+  std::optional<Finding> fault = check_shapes_sound(subject, c, answer);
+  if (!fault && answer.ending == Ending::kAccepted) {
+    Comparison(subject, oracle, precedents, c).run(examination);
+    return;
+  }
+  const auto has_no_elements = [](const Operand* operand) { return is_empty(operand->dims); };
+  if (c.vouched || !has_elements(realized) || std::ranges::any_of(c.operands(), has_no_elements) ||
+      !precedents.is_fair(subject, c)) {
+    return;
+  }
+  if (!fault) {
+    fault = refusal(subject, c, answer);
+    fault->key = "refuses what the golden accepts";
+    fault->severity = Severity::Warning;
+    fault->message = "the function refuses a call that the golden completes";
+  }
+  fault->details.push_back(fmt::format("the golden at {} completes this call", oracle.golden().location()));
+  std::erase_if(examination.faults, [&](const Finding& other) { return other.key == fault->key; });
+  examination.faults.push_back(std::move(*fault));
+}
+
+}  // namespace npuref::shape_check

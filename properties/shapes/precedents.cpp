@@ -1,0 +1,267 @@
+#include "npuref/properties/shapes/precedents.h"
+
+#include <algorithm>
+#include <set>
+
+namespace npuref::shape_check {
+namespace {
+
+constexpr std::int64_t kNonsenseNumber = 97;
+constexpr std::size_t kNonsenseLength = 13;
+constexpr std::string_view kNonsenseWord = "nonsense";
+
+bool has(const auto& range, const auto& value) { return std::ranges::find(range, value) != range.end(); }
+
+// The first input that is not a constant.
+const Operand& main_operand(const Case& c) {
+  static const Operand none;
+  for (const Operand* operand : c.operands()) {
+    if (!operand->constant) return *operand;
+  }
+  return none;
+}
+
+template <class Edit>
+Case edited(Case c, const Edit& edit) {
+  c.disown();
+  edit(c);
+  return c;
+}
+
+// A function that refuses nonsense vouches for what it accepts.
+template <class Edit>
+bool refuses(Subject& subject, const Case& c, const Edit& edit) {
+  return subject.shapes(edited(c, edit)).ending == Ending::kRefused;
+}
+
+bool are_distinct_axes(const std::vector<std::int64_t>& axes, std::int64_t rank) {
+  std::set<std::int64_t> seen;
+  return std::ranges::all_of(axes, [&](std::int64_t axis) {
+    return axis >= -rank && axis < rank && seen.insert(axis < 0 ? axis + rank : axis).second;
+  });
+}
+
+// The layout that a format attribute or the first input names.
+std::string layout_of(const Case& c) {
+  for (const AttrValue& attr : c.attrs) {
+    if (attr.kind != AttrKind::kString) continue;
+    if (find_format(attr.strings[0]).value_or(kFormatNd) != kFormatNd) return attr.strings[0];
+  }
+  return format_name(main_operand(c).format);
+}
+
+// A window's list may have entries for the batch and the channels, which it does not cover.
+bool spares_batch_and_channels(const Case& c, std::string_view name, const std::vector<std::int64_t>& list) {
+  const std::size_t rank = main_operand(c).dims.size();
+  if (rank < 4 || list.size() != rank || !name_has(name, {"size", "kernel", "stride", "dilation", "rate"}) ||
+      name_has(name, {"input", "output", "filter"})) {
+    return true;
+  }
+  return list[0] == 1 && (layout_of(c).ends_with('C') ? list.back() : list[1]) == 1;
+}
+
+bool has_form_of(const Case& known, const Case& c) {
+  struct Dim {
+    const Operand* operand;
+    std::int64_t before;
+    std::int64_t now;
+  };
+  std::vector<Dim> dims;
+  for (std::size_t i = 0; i < c.inputs.size(); ++i) {
+    for (std::size_t k = 0; k < c.inputs[i].size(); ++k) {
+      if (known.inputs[i].empty()) return false;
+      const Operand& now = c.inputs[i][k];
+      const Operand& before = known.inputs[i][std::min(k, known.inputs[i].size() - 1)];
+      if (now.constant) continue;
+      if (now.dims.size() != before.dims.size()) return false;
+      for (std::size_t d = 0; d < now.dims.size(); ++d) dims.push_back({&now, before.dims[d], now.dims[d]});
+    }
+  }
+  return std::ranges::all_of(dims, [&](const Dim& a) {
+    return std::ranges::all_of(dims, [&](const Dim& b) {
+      return a.operand == b.operand ||
+             ((a.before != 1 || a.now == 1) && (a.before != b.before || a.now == b.now));
+    });
+  });
+}
+
+}  // namespace
+
+bool name_has(std::string_view name, std::initializer_list<std::string_view> words) {
+  const std::string padded = "_" + snake_case(name) + "_";
+  return std::ranges::any_of(words,
+                             [&](std::string_view word) { return padded.find(word) != std::string::npos; });
+}
+
+Precedents::Precedents(const Interface& op, const std::vector<Case>& calls, const cann::Literals& literals,
+                       GoldenOracle& oracle)
+    : op_(op), literals_(literals), oracle_(oracle) {
+  std::ranges::copy_if(calls, std::back_inserter(calls_), &Case::vouched);
+}
+
+template <class Holds>
+bool Precedents::some_value(std::size_t attr, const Holds& holds) const {
+  const AttrDecl& declared = op_.attrs[attr];
+  return (declared.has_default && holds(declared.value)) ||
+         std::ranges::any_of(calls_, [&](const Case& known) { return holds(known.attrs[attr]); });
+}
+
+bool Precedents::has_known_form(const Case& c) const {
+  return c.vouched || std::ranges::any_of(calls_, [&](const Case& known) { return has_form_of(known, c); });
+}
+
+std::vector<std::string> Precedents::words_for(std::size_t attr) const {
+  std::vector<std::string> words;
+  some_value(attr, [&](const AttrValue& value) {
+    if (!value.strings.empty() && !has(words, value.strings[0])) words.push_back(value.strings[0]);
+    return false;
+  });
+  for (const std::string& word : oracle_.golden().words()) {
+    if (has(literals_.strings, word) && !has(words, word)) words.push_back(word);
+  }
+  return words;
+}
+
+bool Precedents::is_fair_word(Subject& subject, const Case& c, std::size_t attr) const {
+  const std::string& word = c.attrs[attr].strings[0];
+  const auto make_nonsense = [&](Case& other) { other.attrs[attr].strings[0] = kNonsenseWord; };
+  const bool golden_knows_it = has(oracle_.golden().words(), word);
+  if (find_format(word).has_value() != name_has(op_.attrs[attr].name, {"format", "layout"})) return false;
+  if (refuses(subject, c, make_nonsense) || (golden_knows_it && has(literals_.strings, word))) return true;
+  return golden_knows_it && oracle_.realize(c).returned() &&
+         !oracle_.realize(edited(c, make_nonsense)).returned();
+}
+
+bool Precedents::is_fair_length(Subject& subject, const Case& c, std::size_t attr) const {
+  const std::size_t length = c.attrs[attr].ints.size();
+  const std::size_t rank = main_operand(c).dims.size();
+  if (some_value(attr, [&](const AttrValue& value) { return value.ints.size() == length; })) return true;
+  if (length == 0) return false;
+  if (names_axis(op_.attrs[attr].name) || name_has(op_.attrs[attr].name, {"shape"})) return true;
+  if (refuses(subject, c, [&](Case& other) { other.attrs[attr].ints.resize(kNonsenseLength, 1); }))
+    return true;
+  // With nothing to go by, one entry or two for each dim, or for each but the batch and the channels.
+  return !some_value(attr, [](const AttrValue& value) { return !value.ints.empty(); }) &&
+         has(std::array{rank, rank - 2, 2 * rank, 2 * rank - 4}, length);
+}
+
+bool Precedents::is_fair_number(Subject& subject, const Case& c, std::size_t attr, std::size_t index) const {
+  const std::string& name = op_.attrs[attr].name;
+  const std::int64_t number = c.attrs[attr].ints[index];
+  if (some_value(attr, [&](const AttrValue& value) { return has(value.ints, number); })) return true;
+  if (names_dtype(name)) return has(op_.output_dtypes(), number);
+  if (name_has(name, {"mode", "type", "flag", "method", "alg", "version", "reduction", "layout", "format"})) {
+    return number == 0 || number == 1 || (number > 0 && refuses(subject, c, [&](Case& other) {
+                                            other.attrs[attr].ints[index] = kNonsenseNumber;
+                                          }));
+  }
+  return number > 0 || (number == 0 && name_has(name, {"pad", "offset", "begin", "start", "index", "dims"}));
+}
+
+bool Precedents::is_fair_attribute(Subject& subject, const Case& c, std::size_t attr) const {
+  const AttrValue& value = c.attrs[attr];
+  const std::string& name = op_.attrs[attr].name;
+  const bool known = some_value(attr, [&](const AttrValue& other) { return other == value; });
+  if (value.kind == AttrKind::kString) return known || is_fair_word(subject, c, attr);
+  if (value.kind != AttrKind::kInt && value.kind != AttrKind::kListInt && value.kind != AttrKind::kType)
+    return true;
+  if (value.kind == AttrKind::kListInt &&
+      !(spares_batch_and_channels(c, name, value.ints) && is_fair_length(subject, c, attr))) {
+    return false;
+  }
+  if (names_axis(name) && value.kind != AttrKind::kType) {
+    const std::int64_t rank = std::ssize(main_operand(c).dims);
+    if (are_distinct_axes(value.ints, rank)) return true;
+    // An axis of the output, or a number that stands for "none".
+    return (known && std::ranges::any_of(value.ints, [](std::int64_t axis) { return std::abs(axis) > 8; })) ||
+           (value.ints.size() == 1 && are_distinct_axes(value.ints, rank + 1) &&
+            refuses(subject, c, [&](Case& other) { other.attrs[attr].ints[0] = kNonsenseNumber; }));
+  }
+  for (std::size_t index = 0; index < value.ints.size(); ++index) {
+    if (!is_fair_number(subject, c, attr, index)) return false;
+  }
+  return true;
+}
+
+bool Precedents::has_fair_constants(const Case& c) const {
+  for (std::size_t i = 0; i < c.inputs.size(); ++i) {
+    const std::string& name = op_.inputs[i].name;
+    for (const Operand& operand : c.inputs[i]) {
+      if (!op_.inputs[i].value_dependent) continue;
+      const auto is_fair_value = [&](std::int64_t value) {
+        return value > 0 || (value == 0 && !name_has(name, {"size", "shape", "stride", "num", "_k_"})) ||
+               std::ranges::any_of(calls_, [&](const Case& known) {
+                 return !known.inputs[i].empty() && has(known.inputs[i][0].values, value);
+               });
+      };
+      const bool fair = i > 0 && names_axis(name)
+                            ? are_distinct_axes(operand.values, std::ssize(main_operand(c).dims))
+                            : std::ranges::all_of(operand.values, is_fair_value);
+      const bool known_rank = std::ranges::any_of(calls_, [&](const Case& known) {
+        return !known.inputs[i].empty() && known.inputs[i][0].dims.size() == operand.dims.size();
+      });
+      const bool fair_rank = known_rank || operand.dims.size() <= 1 || name_has(name, {"pad", "crop"});
+      if (!operand.constant || operand.values.empty() || !fair || !fair_rank) return false;
+    }
+  }
+  return true;
+}
+
+bool Precedents::has_fair_formats(Subject& subject, const Case& c) const {
+  const Operand& main = main_operand(c);
+  const std::string layout = layout_of(c);
+  for (const Operand* operand : c.operands()) {
+    const std::size_t rank = operand->dims.size();
+    if (operand->format == kFormatNd || (operand != &main && rank <= 1)) continue;
+    if (rank != format_name(operand->format).size()) return false;
+  }
+  if (main.format != kFormatNd) return format_name(main.format) == layout;
+  // ND says nothing of where the channels are, so the function must not go by it.
+  for (const std::string_view name : {"NCHW", "NHWC", "NCDHW", "NDHWC"}) {
+    if (name.size() != main.dims.size() || (layout != "ND" && layout != name)) continue;
+    const Case laid_out = edited(c, [&](Case& other) {
+      for (Operand* operand : other.operands()) operand->format = *find_format(name);
+    });
+    const Answer answer = subject.shapes(laid_out);
+    const bool differs = answer.ending == Ending::kAccepted &&
+                         !std::ranges::equal(answer.outputs, subject.shapes(c).outputs, {},
+                                             &cann::OutputResult::dims, &cann::OutputResult::dims);
+    // Channels first is what ND usually stands for.
+    if (differs && (layout != "ND" || name[1] == 'C')) return false;
+  }
+  return true;
+}
+
+// A function that reads past a rank here, but not at a higher one, is meant for the higher.
+bool Precedents::has_fair_rank(Subject& subject, const Case& c) const {
+  const std::size_t rank = main_operand(c).dims.size();
+  if (has_known_form(c)) return true;
+  if (rank == 0) return false;
+  if (subject.shapes(c).trace.past_rank == 0) return true;
+  for (const bool all : {false, true}) {
+    Case higher = c;
+    for (std::size_t more = rank; more < 6; ++more) {
+      for (Operand* operand : higher.operands()) {
+        if (!operand->constant && (all || operand->dims.size() == more))
+          operand->dims.insert(operand->dims.begin(), 2);
+      }
+      const Answer answer = subject.shapes(higher);
+      if (answer.ending == Ending::kAccepted && answer.trace.past_rank == 0) return false;
+    }
+  }
+  return true;
+}
+
+bool Precedents::is_fair(Subject& subject, const Case& c) const {
+  if (c.vouched) return true;
+  for (std::size_t i = 0; i < c.inputs.size(); ++i) {
+    if (c.inputs[i].empty() && op_.inputs[i].presence != Presence::kOptional) return false;
+  }
+  if (has(c.output_counts, 0U) || !has_fair_constants(c)) return false;
+  for (std::size_t attr = 0; attr < c.attrs.size(); ++attr) {
+    if (!is_fair_attribute(subject, c, attr)) return false;
+  }
+  return has_fair_formats(subject, c) && has_fair_rank(subject, c);
+}
+
+}  // namespace npuref::shape_check

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "npuref/properties/shapes/precedents.h"
+#include "npuref/properties/shapes/search.h"
+
+namespace npuref::shape_check {
+
+struct GoldenTally {
+  std::int64_t compared = 0;    // cases whose inferred outputs met the golden's
+  std::vector<Case> completed;  // some fair ones that the function accepts and the golden completes
+  std::string failure;          // the golden's, where it got furthest
+};
+
+// Looks for small cases that the golden completes, starting from `seeds`, and puts them through `findings`,
+// whose judge must consult the golden.
+GoldenTally search_golden(Subject& subject, GoldenOracle& oracle, const Precedents& precedents,
+                          const cann::Literals& literals, const std::vector<Case>& seeds,
+                          const Budget& budget, Findings& findings);
+
+}  // namespace npuref::shape_check
