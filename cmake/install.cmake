@@ -31,4 +31,7 @@ npuref_install_headers(runtime/ops.h runtime/c_api.h core/convert.h infer/schedu
                        reference/formula.h)
 if(NPUREF_BUILD_TOOLS)
   npuref_install_headers(properties/port.h report/render.h io/case_file.h)
+  # For a user's own operator and properties.
+  npuref_install_headers(cases/causes/variants.h cases/drawing.h cases/generators.h cases/laws/runner.h cli/main.h
+                         infer/checker.h properties/check.h properties/fuzz.h)
 endif()

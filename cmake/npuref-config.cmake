@@ -2,6 +2,7 @@
 #   npuref::c           the C API, a shared library
 #   npuref::runtime     the C++ API, if the project has enabled C++
 #   npuref::properties  checks of a port for the project's own tests, if RapidCheck and pugixml are installed
+#   npuref::cli         the command line for the project's own operators, if OpenSSL is installed too
 #   npuref_add_shape_fuzzer(), with npuref::properties
 # Name them as COMPONENTS to make them required.
 include(CMakeFindDependencyMacro)
@@ -20,6 +21,10 @@ if(CMAKE_CXX_COMPILER_LOADED)
   if(pugixml_FOUND AND rapidcheck_FOUND)
     include("${CMAKE_CURRENT_LIST_DIR}/npuref-tools.cmake" OPTIONAL)
     include("${CMAKE_CURRENT_LIST_DIR}/shape-fuzzer.cmake" OPTIONAL)
+    find_package(OpenSSL QUIET COMPONENTS Crypto)
+    if(OpenSSL_FOUND)
+      include("${CMAKE_CURRENT_LIST_DIR}/npuref-cli.cmake" OPTIONAL)
+    endif()
   endif()
 endif()
 
