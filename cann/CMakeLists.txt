@@ -10,7 +10,8 @@ add_custom_command(
 install(DIRECTORY standin host DESTINATION "${CMAKE_INSTALL_DATADIR}/npuref/cann")
 
 npuref_library(cann
-  cache.cpp compiler.cpp host_process.cpp includes.cpp kit.cpp program.cpp repository.cpp source_text.cpp
+  cache.cpp changes.cpp compiler.cpp host_process.cpp includes.cpp kit.cpp program.cpp repository.cpp revision.cpp
+  source_text.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/kit_files.cpp"
   PUBLIC npuref::core npuref::io
   PRIVATE fmt::fmt)

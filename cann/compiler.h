@@ -2,6 +2,7 @@
 
 #include <semaphore>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "npuref/cann/cache.h"
@@ -30,6 +31,12 @@ class Compiler {
 
   const Kit& kit() const { return kit_; }
 
+  // Where headers are looked for: `given`, and what the environment tells the compiler.
+  IncludeSearch include_search(const Paths& given) const;
+
+  // A header of this text, in the cache.
+  Source header_of(const std::string& text);
+
   // Each gives a file in the cache, or throws BuildError.
   std::filesystem::path compile(const Source& source, Role role);
   Paths host_objects();
@@ -41,6 +48,9 @@ class Compiler {
   Command compile_command(const Command& flags) const;
   std::filesystem::path prelude(const Command& flags);
   std::filesystem::path host_object(const std::vector<std::string>& files, const std::string& optimisation);
+  std::filesystem::path object(Key key, const Relocation& relocation,
+                               const std::function<void(const Command&)>& build);
+  std::string digest_of(const std::string& inputs, const Relocation& relocation);
   Key key_of(const Command& command) const;
   void run(Command command, const Command& more);
 
@@ -48,9 +58,12 @@ class Compiler {
   Kit kit_;
   Command driver_;
   Command user_flags_;
+  Paths flag_dirs_;  // taken out of user_flags_
   std::string version_;
   bool precompile_;
   std::counting_semaphore<> slots_;
+  std::mutex mutex_;
+  std::unordered_map<std::string, std::string> digests_;  // by path
 };
 
 }  // namespace npuref::cann

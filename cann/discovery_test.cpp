@@ -26,6 +26,10 @@ TEST(SourceText, SkipsCommentsAndLogMessages) {
   EXPECT_THAT(registered_names(kText), ElementsAre("New"));
   EXPECT_TRUE(defines_function(kText, "Helper"));
   EXPECT_FALSE(defines_function(kText, "Called"));
+  EXPECT_THAT(function_names("Shape* Far(int); int f() { return Near(p->Get(1)); }").declared,
+              ElementsAre("Far"));
+  EXPECT_EQ(prototype_in("REG_OP(AB).OP_END_FACTORY_REG(AB) REG_OP(A).OP_END_FACTORY_REG(A) REG_OP(C)", "A"),
+            "REG_OP(A).OP_END_FACTORY_REG(A)");
 }
 
 class Discovery : public testing::Test {
@@ -50,7 +54,7 @@ TEST_F(Discovery, LeavesOutTestsAndBuildOutput) {
   put("math/add/tests/ut/test_add_infershape.cpp");
   put("out/CMakeCache.txt");
   put("out/copy_infershape.cpp");
-  EXPECT_THAT(find_shape_files({root_, wanted}), ElementsAre(wanted));
+  EXPECT_THAT(find_shape_files({root_, wanted}).files, ElementsAre(wanted));
   EXPECT_THROW(find_shape_files({root_ / "missing"}), Error);
   EXPECT_THROW(find_shape_files({put("docs/a.md").parent_path()}), Error);
 }
@@ -69,9 +73,22 @@ TEST_F(Discovery, FindsHeadersAnywhereAndKeysOnTheirText) {
   EXPECT_NE(resolve(file).key, before.key);
 }
 
-TEST_F(Discovery, NeverTrustsAnIncludeThatAMacroNames) {
-  const fs::path file = put("add_infershape.cpp", "#include HEADER\n");
-  EXPECT_NE(resolve(file).key, resolve(file).key);
+TEST_F(Discovery, FollowsLinksOnceAndReportsThoseThatLeadNowhere) {
+  const fs::path own = put("ops/add/op_host/add_infershape.cpp");
+  put("elsewhere/mul/op_host/mul_infershape.cpp");
+  fs::create_directory_symlink(root_ / "elsewhere/mul", root_ / "ops/mul");
+  fs::create_directory_symlink("add", root_ / "ops/a_second_name");
+  fs::create_directory_symlink("..", root_ / "ops/add/loop");
+  fs::create_directory_symlink("missing", root_ / "ops/gone");
+  const ShapeFiles found = find_shape_files({root_ / "ops"});
+  EXPECT_THAT(found.files, ElementsAre(own, root_ / "ops/mul/op_host/mul_infershape.cpp"));
+  EXPECT_THAT(found.unreadable, ElementsAre(testing::HasSubstr("ops/gone: ")));
+}
+
+TEST_F(Discovery, FindsAShapeFunctionInAFileOfAnyName) {
+  const fs::path wanted = put("add/op_graph/add_graph.cc", "IMPL_OP(Add)\n  .InferShape(Infer);");
+  put("add/op_graph/types.cpp", "IMPL_OP(Add).InferDataType(Types); // not .InferShape(Infer)");
+  EXPECT_THAT(find_shape_files({root_}).files, ElementsAre(wanted));
 }
 
 }  // namespace

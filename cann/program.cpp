@@ -17,43 +17,61 @@ bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-// The nearest file that declares `op`: by its name in the operator's folder, by its text there, or by its
-// name anywhere in the repository.
-std::optional<fs::path> find_declaration(const fs::path& file, Repository& repository, const std::string& op,
-                                         std::string_view suffix) {
-  const auto is_declaration = [&](const fs::path& path) { return path.native().ends_with(suffix); };
-  const auto named_for_op = [&](const fs::path& path) {
-    if (!is_declaration(path)) return false;
-    const std::string name = path.filename().string();
-    return same_name(name.substr(0, name.size() - suffix.size()), op);
-  };
-  Paths found = operator_files(file, is_declaration);
-  std::ranges::stable_partition(found, named_for_op);
-  std::erase_if(
-      found, [&](const fs::path& path) { return !named_for_op(path) && !mentions(read_source(path), op); });
-  if (found.empty()) found = repository.find(file, named_for_op);
-  if (found.empty()) return std::nullopt;
-  // An operator that also runs on the AI CPU has a second definition; the one in op_host is the fuller.
-  const fs::path fuller = found[0].parent_path().parent_path() / "op_host" / found[0].filename();
-  return fs::exists(fuller) ? fuller : found[0];
+bool is_named_for(const fs::path& path, const std::string& op, std::string_view suffix) {
+  std::string_view name = path.native();
+  if (!name.ends_with(suffix)) return false;
+  name.remove_suffix(suffix.size());
+  return same_name(name.substr(name.rfind('/') + 1), op);
 }
 
-// The definition, then the prototype. Failing both, a header that collects prototypes, or the only
-// definition in the operator's folder.
-Paths find_declarations(const fs::path& file, Repository& repository, const std::string& op) {
-  Paths found;
+// One file of a program.
+struct Ingredient {
+  fs::path file;
+  Role role;
+  std::string excerpt;  // if only this much of it is wanted
+};
+using Ingredients = std::vector<Ingredient>;
+
+// The definition, then the prototype, that the folder of `file` has for `op`: by name, or else by text.
+Ingredients declarations_beside(const fs::path& file, const std::string& op) {
+  Ingredients declarations;
   for (const std::string_view suffix : {"_def.cpp", "_proto.h"}) {
-    if (const auto declaration = find_declaration(file, repository, op, suffix))
-      found.push_back(*declaration);
+    Paths found = operator_files(file, [&](const fs::path& path) {
+      return is_named_for(path, op, suffix) ||
+             (path.native().ends_with(suffix) && mentions(read_source(path), op));
+    });
+    // An operator that also runs on the AI CPU has a second definition; the one in op_host is the fuller.
+    std::ranges::stable_partition(
+        found, [](const fs::path& path) { return path.parent_path().filename() == "op_host"; });
+    std::ranges::stable_partition(found,
+                                  [&](const fs::path& path) { return is_named_for(path, op, suffix); });
+    if (!found.empty()) declarations.push_back({found[0], Role::Declarative});
   }
-  if (!found.empty()) return found;
+  return declarations;
+}
+
+// Both come from one folder, since two folders may hold different operators of one name. Failing both, its
+// part of a header that collects prototypes, or the only definition in the operator's folder.
+Ingredients find_declarations(const fs::path& file, Repository& repository, const std::string& op) {
+  if (Ingredients own = declarations_beside(file, op); !own.empty()) return own;
+  Paths found = repository.find(file, [&](const fs::path& path) {
+    return is_named_for(path, op, "_def.cpp") || is_named_for(path, op, "_proto.h");
+  });
+  if (!found.empty()) {
+    const fs::path folder = found[0].parent_path();
+    return declarations_beside(
+        folder.filename() == "op_kernel_aicpu" ? folder.parent_path() / "op_host" / "any" : found[0], op);
+  }
   found = repository.find(file, [&](const fs::path& path) {
-    return path.extension() == ".h" && contains(path.filename().native(), "proto") &&
+    return path.native().ends_with(".h") && contains(path.filename().native(), "proto") &&
            contains(read_source(path), "REG_OP(" + op + ")");
   });
-  if (!found.empty()) return {found[0]};
+  for (const fs::path& header : found) {
+    const std::string prototype(prototype_in(read_source(header), op));
+    if (!prototype.empty()) return {{header, Role::Declarative, "namespace ge {\n" + prototype + "\n}\n"}};
+  }
   found = operator_files(file, [](const fs::path& path) { return path.native().ends_with("_def.cpp"); });
-  return found.size() == 1 ? found : Paths();
+  return found.size() == 1 ? Ingredients{{found[0], Role::Declarative}} : Ingredients();
 }
 
 // Files beside the shape function that register more for its operators, such as a dtype function.
@@ -63,9 +81,27 @@ Paths find_registrations(const fs::path& file, const std::vector<std::string>& o
     if (path == file || path.extension() != ".cpp" || !contains(name, "infer")) return false;
     const std::string text = read_source(path);
     const std::vector<std::string> names = registered_names(text);
-    const bool rival = name.ends_with("_infershape.cpp") && mentions(text, "InferShape");
+    const bool rival = name.ends_with("_infershape.cpp") && registers_shape_function(text);
     return !rival && std::ranges::find_first_of(names, ops) != names.end();
   });
+}
+
+Ingredients ingredients_of(const fs::path& file, Repository& repository,
+                           const std::function<bool(const std::string&)>& has_signature) {
+  Ingredients all = {{file, Role::Checked}};
+  const std::string text = read_source(file);
+  std::vector<std::string> ops = registered_names(text);
+  for (const fs::path& other : find_registrations(file, ops)) all.push_back({other, Role::Checked});
+  const bool ops_by_macro = ops.empty() || contains(text, "#define");
+  std::erase_if(ops, has_signature);
+  // Where a macro does the registering, the file's name is the best guess at the operator's.
+  if (ops_by_macro) {
+    const std::string stem = file.stem().string();
+    if (const std::string op = stem.substr(0, stem.rfind("_infer")); !has_signature(op)) ops.push_back(op);
+  }
+  for (const std::string& op : ops)
+    std::ranges::move(find_declarations(file, repository, op), std::back_inserter(all));
+  return all;
 }
 
 // The unqualified names in GNU ld's, gold's and LLD's messages.
@@ -92,9 +128,12 @@ class Assembly {
       : compiler_(compiler), repository_(repository), search_(search), program_{.file = file} {}
 
   // Starts compiling the file, unless it is a part already.
-  bool add(const fs::path& file, Role role) {
-    if (std::ranges::count(parts_, file, [](const Part& part) { return part.source.file; }) > 0) return false;
-    const Source source = resolve_source(file, repository_, search_);
+  bool add(const Ingredient& ingredient) {
+    const Role role = ingredient.role;
+    const Source source = ingredient.excerpt.empty() ? resolve_source(ingredient.file, repository_, search_)
+                                                     : compiler_.header_of(ingredient.excerpt);
+    if (std::ranges::count(parts_, source.file, [](const Part& part) { return part.source.file; }) > 0)
+      return false;
     parts_.push_back({source, role, std::async(std::launch::async, [this, source, role] {
                         return compiler_.compile(source, role);
                       })});
@@ -135,7 +174,11 @@ class Assembly {
       } catch (const BuildError& error) {
         if (part.source.file == program_.file) throw;
         // A prototype is only a second opinion, unless there is no definition.
-        if (part.source.file.extension() == ".h" && !program_.definitions.empty()) continue;
+        if (part.source.file.extension() == ".h" && !program_.definitions.empty()) {
+          program_.notes.push_back(
+              fmt::format("{} does not compile, and was not used", part.source.file.string()));
+          continue;
+        }
         // A helper that was only guessed at matters if what it defines is called.
         if (guessed_.contains(part.source.file)) {
           program_.unresolved += error.what();
@@ -176,8 +219,7 @@ class Assembly {
     }
     if (!wanted) return std::nullopt;
     const auto is_host_code = [](const fs::path& path) {
-      return (path.extension() == ".cpp" || path.extension() == ".cc") &&
-             !contains(path.native(), "/op_kernel");
+      return is_translation_unit(path) && !contains(path.native(), "/op_kernel");
     };
     for (const fs::path& path : repository_.find(program_.file, is_host_code)) {
       if (defines_function(read_source(path), name)) return path;
@@ -189,7 +231,7 @@ class Assembly {
     bool added = false;
     for (const std::string& name : names) {
       const std::optional<fs::path> definer = find_definer(name);
-      if (!definer || !add(*definer, Role::Checked)) continue;
+      if (!definer || !add({*definer, Role::Checked})) continue;
       guessed_.insert(*definer);
       added = true;
     }
@@ -206,18 +248,6 @@ class Assembly {
 
 }  // namespace
 
-ProgramBuilder::ProgramBuilder(Compiler& compiler, const Paths& include_dirs,
-                               std::function<bool(const std::string&)> has_signature)
-    : compiler_(compiler),
-      search_{.standin = compiler.kit().include_dirs()},
-      has_signature_(std::move(has_signature)) {
-  for (const fs::path& directory : include_dirs) {
-    if (!fs::is_directory(directory))
-      throw Error(fmt::format("-I {}: no such directory", directory.string()));
-    search_.given.push_back(fs::canonical(directory));
-  }
-}
-
 Repository& ProgramBuilder::repository_of(const fs::path& file) {
   const fs::path root = repository_root(file);
   const std::scoped_lock lock(mutex_);
@@ -227,22 +257,16 @@ Repository& ProgramBuilder::repository_of(const fs::path& file) {
 Program ProgramBuilder::build(const fs::path& file) {
   Repository& repository = repository_of(file);
   Assembly assembly(compiler_, repository, search_, file);
-  assembly.add(file, Role::Checked);
-  const std::string text = read_source(file);
-  std::vector<std::string> ops = registered_names(text);
-  for (const fs::path& other : find_registrations(file, ops)) assembly.add(other, Role::Checked);
-  const bool ops_by_macro = ops.empty() || contains(text, "#define");
-  std::erase_if(ops, has_signature_);
-  // Where a macro does the registering, the file's name is the best guess at the operator's.
-  if (ops_by_macro) {
-    const std::string stem = file.stem().string();
-    if (const std::string op = stem.substr(0, stem.rfind("_infer")); !has_signature_(op)) ops.push_back(op);
-  }
-  for (const std::string& op : ops) {
-    for (const fs::path& found : find_declarations(file, repository, op))
-      assembly.add(found, Role::Declarative);
-  }
+  for (const Ingredient& ingredient : ingredients_of(file, repository, has_signature_))
+    assembly.add(ingredient);
   return assembly.finish();
+}
+
+std::vector<Source> ProgramBuilder::sources_of(const fs::path& file) {
+  std::vector<Source> sources;
+  for (const Ingredient& ingredient : ingredients_of(file, repository_of(file), has_signature_))
+    sources.push_back(resolve(ingredient.file));
+  return sources;
 }
 
 }  // namespace npuref::cann

@@ -18,6 +18,7 @@ struct Program {
   Paths definitions;                  // definitions and prototypes
   Literals literals;                  // of the code under test
   std::vector<std::string> failures;  // what the compiler said of files that were left out
+  std::vector<std::string> notes;     // of what was left out and can be done without
   std::string unresolved;             // what the linker said, if some function was found nowhere
 };
 
@@ -25,15 +26,21 @@ struct Program {
 class ProgramBuilder {
  public:
   // An operator for which `has_signature` holds needs no definition.
-  ProgramBuilder(Compiler& compiler, const Paths& include_dirs,
-                 std::function<bool(const std::string&)> has_signature);
+  ProgramBuilder(Compiler& compiler, IncludeSearch search,
+                 std::function<bool(const std::string&)> has_signature)
+      : compiler_(compiler), search_(std::move(search)), has_signature_(std::move(has_signature)) {}
 
   // Throws BuildError if the file itself does not compile.
   Program build(const std::filesystem::path& file);
 
- private:
+  // What building it starts from, without the helpers that only the linker asks for. Nothing is compiled.
+  std::vector<Source> sources_of(const std::filesystem::path& file);
+  Source resolve(const std::filesystem::path& file) {
+    return resolve_source(file, repository_of(file), search_);
+  }
   Repository& repository_of(const std::filesystem::path& file);
 
+ private:
   Compiler& compiler_;
   IncludeSearch search_;
   std::function<bool(const std::string&)> has_signature_;

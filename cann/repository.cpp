@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
+#include "npuref/cann/cache.h"
 #include "npuref/core/error.h"
 
 namespace npuref::cann {
@@ -14,29 +16,65 @@ namespace fs = std::filesystem;
 constexpr int kAnyDepth = 64;
 constexpr int kOperatorDepth = 4;
 
-bool is_skipped(const fs::path& directory, bool with_tests) {
-  const std::string name = directory.filename().string();
-  if (name.starts_with('.') || name == "third_party" || name == "build_out") return true;
-  if (name == "tests" || name == "test") return !with_tests;
-  std::error_code ignored;
-  return fs::exists(directory / "CMakeCache.txt", ignored);
-}
+// Lists files in order of name. Links to folders are followed last, and no folder is entered twice.
+class Walk {
+ public:
+  explicit Walk(bool with_tests = false, bool follow_links = true)
+      : with_tests_(with_tests), follow_links_(follow_links) {}
+
+  ShapeFiles run(const fs::path& top, int depth, const FileFilter& matches) {
+    links_ = {{top, depth}};
+    const fs::path real_top = fs::weakly_canonical(top);
+    for (std::size_t i = 0; i < (follow_links_ ? links_.size() : 1); ++i) {
+      top_ = links_[i].first;
+      real_ = fs::weakly_canonical(top_);
+      // A link to a folder above would bring in all that the search was meant to leave out.
+      if (i > 0 && is_within(real_top, real_)) continue;
+      const auto known = std::ssize(links_);
+      if (entered_.insert(real_).second) enter(top_, links_[i].second, matches);
+      std::sort(links_.begin() + known, links_.end());
+    }
+    std::ranges::sort(found_.files);
+    std::ranges::sort(found_.unreadable);
+    return std::move(found_);
+  }
+
+ private:
+  void enter(const fs::path& directory, int depth, const FileFilter& matches) {
+    std::error_code error;
+    for (fs::directory_iterator entry(directory, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+      std::error_code broken;
+      if (entry->is_directory(broken)) {
+        if (depth == 0 || is_skipped(*entry, with_tests_)) continue;
+        if (entry->is_symlink()) {
+          links_.emplace_back(*entry, depth - 1);
+        } else if (entered_.insert(real_ / entry->path().lexically_relative(top_)).second) {
+          enter(*entry, depth - 1, matches);
+        }
+      } else if (broken) {
+        const bool could_matter =
+            entry->path().has_extension() ? matches(*entry) : !is_skipped(*entry, with_tests_);
+        if (could_matter)
+          found_.unreadable.push_back(fmt::format("{}: {}", entry->path().string(), broken.message()));
+      } else if (entry->is_regular_file(broken) && matches(*entry)) {
+        found_.files.push_back(*entry);
+      }
+    }
+    if (error) found_.unreadable.push_back(fmt::format("{}: {}", directory.string(), error.message()));
+  }
+
+  bool with_tests_;
+  bool follow_links_;
+  ShapeFiles found_;
+  std::vector<std::pair<fs::path, int>> links_;  // each with the depth that is left
+  fs::path top_;                                 // of the part being walked, as it is spelled
+  fs::path real_;                                // and past its links
+  std::set<fs::path> entered_;
+};
 
 Paths files_below(const fs::path& top, int depth, bool with_tests, const FileFilter& matches) {
-  Paths files;
-  std::error_code error;
-  std::error_code ignored;
-  fs::recursive_directory_iterator entry(top, fs::directory_options::skip_permission_denied, error);
-  for (; !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
-    if (entry->is_directory(ignored)) {
-      if (entry.depth() >= depth || is_skipped(*entry, with_tests)) entry.disable_recursion_pending();
-    } else if (matches(*entry) && entry->is_regular_file(ignored)) {
-      files.push_back(*entry);
-    }
-  }
-  if (error) throw Error(fmt::format("cannot list {}: {}", top.string(), error.message()));
-  std::ranges::sort(files);
-  return files;
+  return Walk(with_tests, depth != kAnyDepth).run(top, depth, matches).files;
 }
 
 void sort_nearest_first(Paths& files, const fs::path& near) {
@@ -48,26 +86,55 @@ void sort_nearest_first(Paths& files, const fs::path& near) {
 }
 
 bool is_shape_file(const fs::path& file) {
-  const std::string name = file.filename().string();
-  return name.ends_with("_infershape.cpp") || name.ends_with("_infer_shape.cpp");
+  const std::string& name = file.native();
+  if (name.ends_with("_infershape.cpp") || name.ends_with("_infer_shape.cpp")) return true;
+  if (!is_translation_unit(file) || name.find("/op_kernel") != std::string::npos ||
+      name.find("/op_api/") != std::string::npos)
+    return false;
+  try {
+    return registers_shape_function(read_source(file));
+  } catch (const Error&) {  // It may be one, so the check is to say why it cannot be read.
+    return true;
+  }
 }
 
 }  // namespace
 
-Paths find_shape_files(const Paths& paths) {
-  Paths files;
+bool is_skipped(const fs::path& directory, bool with_tests) {
+  const std::string name = directory.filename().string();
+  if (name.starts_with('.') || name == "third_party" || name == "build_out") return true;
+  if (name == "tests" || name == "test") return !with_tests;
+  std::error_code ignored;
+  return fs::exists(directory / "CMakeCache.txt", ignored);
+}
+
+bool is_translation_unit(const fs::path& file) {
+  return file.native().ends_with(".cpp") || file.native().ends_with(".cc");
+}
+
+bool is_within(const fs::path& path, const fs::path& directory) {
+  const std::string& top = directory.native();
+  return path.native().starts_with(top) &&
+         (path.native().size() == top.size() || top.ends_with('/') || path.native()[top.size()] == '/');
+}
+
+ShapeFiles find_shape_files(const Paths& paths) {
+  ShapeFiles found;
+  std::set<fs::path> seen;
   for (const fs::path& given : paths) {
     std::error_code error;
     const fs::path path = fs::canonical(given, error);
     if (error) throw Error(fmt::format("cannot read {}: {}", given.string(), error.message()));
-    const Paths found =
-        fs::is_directory(path) ? files_below(path, kAnyDepth, false, is_shape_file) : Paths{path};
-    if (found.empty()) throw Error(fmt::format("{} holds no *_infershape.cpp file", given.string()));
-    for (const fs::path& file : found) {
-      if (std::ranges::find(files, file) == files.end()) files.push_back(file);
+    const ShapeFiles walk =
+        fs::is_directory(path) ? Walk().run(path, kAnyDepth, is_shape_file) : ShapeFiles{{path}};
+    if (walk.files.empty() && walk.unreadable.empty())
+      throw Error(fmt::format("{} holds no *_infershape.cpp file", given.string()));
+    for (const fs::path& file : walk.files) {
+      if (seen.insert(fs::weakly_canonical(file, error)).second || error) found.files.push_back(file);
     }
+    std::ranges::copy(walk.unreadable, std::back_inserter(found.unreadable));
   }
-  return files;
+  return found;
 }
 
 fs::path operator_directory(const fs::path& file) {
@@ -103,14 +170,21 @@ Paths operator_files(const fs::path& file, const FileFilter& matches, bool with_
   return files;
 }
 
+const Repository::Text& Repository::text_of(const fs::path& file) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = texts_.find(file.native()); known != texts_.end()) return known->second;
+  const std::string text = read_source(file);
+  return texts_[file.native()] = {Key().add(text).text(), include_directives(text), function_names(text)};
+}
+
 Paths Repository::find(const fs::path& near, const FileFilter& matches) {
   std::call_once(indexed_, [&] {
     const bool checkout =
         fs::exists(root_ / ".git") || fs::exists(root_ / "CMakeLists.txt") || fs::exists(root_ / "common");
     files_ = files_below(root_, checkout ? kAnyDepth : 2, false, [](const fs::path& file) {
-      const fs::path extension = file.extension();
-      return extension == ".h" || extension == ".hpp" || extension == ".inc" || extension == ".cpp" ||
-             extension == ".cc";
+      const std::string& name = file.native();
+      return name.ends_with(".h") || name.ends_with(".hpp") || name.ends_with(".inc") ||
+             is_translation_unit(file);
     });
   });
   Paths found;

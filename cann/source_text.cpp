@@ -101,21 +101,55 @@ std::vector<std::string> registered_names(std::string_view text) {
   return names;
 }
 
+bool registers_shape_function(std::string_view text) {
+  if (text.find("InferShape") == kEnd) return false;
+  const std::vector<std::string_view> tokens = tokens_of(text);
+  const auto is_setter = [](std::string_view before, std::string_view name) {
+    return name == "SetInferShape" || (before == "." && name == "InferShape");
+  };
+  return std::ranges::adjacent_find(tokens, is_setter) != tokens.end() &&
+         (mentions(text, "OP_ADD") || text.find("IMPL_OP") != kEnd);
+}
+
+std::string_view prototype_in(std::string_view text, std::string_view op) {
+  if (text.find(op) == kEnd) return {};
+  const std::vector<std::string_view> tokens = tokens_of(text);
+  const char* begin = nullptr;
+  for (std::size_t i = 0; i + 3 < tokens.size(); ++i) {
+    if (tokens[i] == "REG_OP" && tokens[i + 2] == op) begin = tokens[i].data();
+    if (tokens[i] == "OP_END_FACTORY_REG" && begin != nullptr) return {begin, tokens[i + 3].data() + 1};
+  }
+  return {};
+}
+
 bool mentions(std::string_view text, std::string_view identifier) {
   return text.find(identifier) != kEnd && std::ranges::count(tokens_of(text), identifier) > 0;
 }
 
-bool defines_function(std::string_view text, std::string_view name) {
-  if (text.find(name) == kEnd) return false;
+FunctionNames function_names(std::string_view text) {
+  static const std::set<std::string_view> kKeywords = {"if",        "for",    "while", "switch", "catch",
+                                                       "constexpr", "return", "else",  "new",    "throw"};
+  const auto is_name = [](std::string_view token) {
+    return is_word_char(token[0]) && !kKeywords.contains(token);
+  };
+  FunctionNames names;
   const std::vector<std::string_view> tokens = tokens_of(text);
   for (std::size_t i = 1; i + 1 < tokens.size(); ++i) {
-    if (tokens[i] != name || tokens[i + 1] != "(") continue;
+    if (tokens[i + 1] != "(" || !is_name(tokens[i])) continue;
     std::size_t next = past_parentheses(tokens, i + 1);
     while (next < tokens.size() && (tokens[next] == "const" || tokens[next] == "noexcept")) ++next;
-    const bool constructor = next < tokens.size() && tokens[next] == ":" && tokens[i - 1] == ":";
-    if (constructor || (next < tokens.size() && tokens[next] == "{")) return true;
+    if (next >= tokens.size()) break;
+    const std::string_view before = tokens[i - 1];
+    const bool after_type =
+        is_name(before) || before == "*" || before == "&" || (before == ">" && i > 1 && tokens[i - 2] != "-");
+    if (tokens[next] == "{" || (tokens[next] == ":" && before == ":")) names.defined.emplace(tokens[i]);
+    if (tokens[next] == ";" && after_type) names.declared.emplace(tokens[i]);
   }
-  return false;
+  return names;
+}
+
+bool defines_function(std::string_view text, std::string_view name) {
+  return text.find(name) != kEnd && function_names(text).defined.contains(std::string(name));
 }
 
 void collect_literals(std::string_view text, Literals& literals) {

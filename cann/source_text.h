@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,7 +24,21 @@ std::vector<IncludeDirective> include_directives(std::string_view text);
 // The operators named in IMPL_OP and IMPL_OP_INFERSHAPE.
 std::vector<std::string> registered_names(std::string_view text);
 
+// Whether it hands a function to InferShape or SetInferShape.
+bool registers_shape_function(std::string_view text);
+
+// From REG_OP(op) to its end; empty if there is none.
+std::string_view prototype_in(std::string_view text, std::string_view op);
+
 bool mentions(std::string_view text, std::string_view identifier);
+
+// By unqualified name.
+struct FunctionNames {
+  std::set<std::string> declared;  // without a body
+  std::set<std::string> defined;
+};
+
+FunctionNames function_names(std::string_view text);
 
 // Whether a function of that unqualified name has its body here.
 bool defines_function(std::string_view text, std::string_view name);

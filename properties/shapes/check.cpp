@@ -105,7 +105,7 @@ void require_addressees(const Options& options, const std::vector<verify::Result
 
 verify::Report check_shape_functions(const Options& options) {
   Options per_file = options;
-  cann::Paths files = cann::find_shape_files(options.paths);
+  auto [files, unreadable] = cann::find_shape_files(options.paths);
   per_file.golden.one_operator = files.size() == 1;
   if (!options.golden.file.empty()) golden::given_source(options.golden.file);
   if (std::ssize(files) >= options.shard.count) {
@@ -115,7 +115,7 @@ verify::Report check_shape_functions(const Options& options) {
   }
   const int threads = num_threads();
   cann::Compiler compiler(threads, files.size() >= kFilesWorthPrecompiling);
-  cann::ProgramBuilder builder(compiler, options.include_dirs,
+  cann::ProgramBuilder builder(compiler, compiler.include_search(options.include_dirs),
                                [&](const std::string& op) { return options.known(op) != nullptr; });
 
   std::vector<FileOutcome> outcomes(files.size());
