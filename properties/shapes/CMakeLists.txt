@@ -11,6 +11,7 @@ npuref_library(shape_check
   golden_check.cpp
   golden_conventions.cpp
   golden_judge.cpp
+  golden_misfit.cpp
   golden_oracle.cpp
   hiding.cpp
   interface.cpp

@@ -2,23 +2,38 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "npuref/cann/repository.h"
 #include "npuref/core/error.h"
 #include "npuref/properties/shapes/general_judge.h"
 #include "npuref/properties/shapes/golden_judge.h"
+#include "npuref/properties/shapes/seeds.h"
 
 namespace npuref::shape_check {
 namespace {
 
 constexpr std::size_t kMostAccepted = 24;
 
+// Several operators may share a file of shape functions. Each one's tests then lie by its definition.
+std::filesystem::path home_of(const Interface& op, const cann::Program& program) {
+  for (const std::filesystem::path& file : program.definitions) {
+    if (same_name(file.stem().string(), op.name() + "_def")) return file;
+  }
+  return program.file;
+}
+
 std::unique_ptr<golden::PythonGolden> load_golden(const Interface& op, const cann::Program& program,
                                                   const GoldenOptions& options) {
   if (options.off) return nullptr;
   golden::Sources sources =
       options.file.empty() ? golden::find_sources(program.file) : golden::given_source(options.file);
-  sources.any_name = options.file.empty() || options.one_operator;
+  if (sources.files.empty()) sources = golden::find_sources(home_of(op, program));
+  const auto is_definition = [](const std::filesystem::path& file) { return file.extension() == ".cpp"; };
+  const bool alone = std::ranges::count_if(program.definitions, is_definition) <= 1;
+  sources.any_name = alone && (options.file.empty() || options.one_operator);
   auto loaded = golden::PythonGolden::load(op.name(), sources);
-  if (!loaded && !options.file.empty() && options.one_operator) {
+  if (!loaded && !options.file.empty() && sources.any_name) {
     throw Error(fmt::format("{} registers no kernel golden for {}, and has no function named golden or {}",
                             options.file.string(), op.name(), snake_case(op.name())));
   }
@@ -32,6 +47,10 @@ GoldenCheck::GoldenCheck(const Interface& op, const cann::Program& program, cons
     : program_(program), options_(options), calls_(std::move(calls)), consulting_(!options.replay.empty()) {
   try {
     if (auto golden = load_golden(op, program, options.golden)) {
+      const std::filesystem::path home = home_of(op, program);
+      if (cann::operator_directory(home) != cann::operator_directory(program.file)) {
+        std::ranges::move(read_seeds(op, home).cases, std::back_inserter(calls_));
+      }
       precedents_.emplace(op, calls_, program.literals, oracle_.emplace(op, std::move(golden)));
     }
   } catch (const Error& error) {

@@ -5,29 +5,12 @@
 #include <algorithm>
 
 #include "npuref/properties/shapes/golden_conventions.h"
+#include "npuref/properties/shapes/golden_misfit.h"
 
 namespace npuref::shape_check {
 namespace {
 
 bool is_empty(const Shape& shape) { return std::ranges::count(shape, 0) > 0; }
-
-// The inputs that the function broadcasts against the others, as positions among the case's operands.
-std::set<std::size_t> broadcast_inputs(Subject& subject, const Case& c) {
-  std::set<std::size_t> inputs;
-  for (std::size_t k = 0; k < c.operands().size(); ++k) {
-    Case probe = c;
-    for (std::size_t i = 0; Operand * operand : probe.operands()) {
-      if (!operand->constant) operand->dims = i == k ? Shape{1, 3, 5, 7} : Shape{2, 1, 5, 7};
-      ++i;
-    }
-    const Answer answer = subject.shapes(probe);
-    if (answer.ending == Ending::kAccepted &&
-        std::ranges::count(answer.outputs, Shape{2, 3, 5, 7}, &cann::OutputResult::dims) > 0) {
-      inputs.insert(k);
-    }
-  }
-  return inputs;
-}
 
 // One case that the function accepts and the golden completes.
 class Comparison {
@@ -117,6 +100,16 @@ class Comparison {
 
     Finding fault = disagreement("shape", i, to_string(realized), to_string(output.dims));
     fault.location = locate_difference(subject_, output, realized);
+    const Misfit misfit =
+        is_concrete(output.dims) ? find_misfit(subject_, oracle_, precedents_, c_, i) : Misfit::None;
+    if (misfit == Misfit::Certain ||
+        (misfit == Misfit::Possible && (like != Likeness::Different || has_empty_input()))) {
+      return std::nullopt;
+    }
+    if (misfit == Misfit::Possible) {
+      return as_warning(
+          fault, "the inputs may not fit one another; if this call is valid, give it with --hint", false);
+    }
     if (has_empty_input())
       return as_warning(fault, "an input is empty, which the operator may not allow", false);
     if (!is_concrete(output.dims) && (like == Likeness::Same || is_unknown_rank(output.dims))) {
@@ -136,14 +129,6 @@ class Comparison {
     if (is_empty(output.dims) && i > 0)
       return as_warning(fault, "an empty output may be one that is not produced");
     if (i > 0 && element_count(realized) == 1 && is_placeholder(i)) return std::nullopt;
-    if (const std::optional<std::string> input = misfit_input(i)) {
-      return as_warning(
-          fault,
-          fmt::format("they agree if {} has another shape, so this call may be invalid; if it is "
-                      "valid, give it with --hint",
-                      *input),
-          false);
-    }
     return fault;
   }
 
@@ -246,81 +231,6 @@ class Comparison {
       const golden::Array* output = realized_output(other, i);
       return output != nullptr && output->shape == shapes_.outputs[i].dims;
     });
-  }
-
-  // Whether the function agrees on the changed case, while the golden gives what it gave.
-  bool is_mended(Case other, std::size_t i) {
-    other.disown();
-    const Answer answer = subject_.shapes(other);
-    if (answer.ending != Ending::kAccepted || !suits_golden(other) ||
-        likeness(answer.outputs[i].dims, dtype_of(i), *realized_[i]) == Likeness::Different) {
-      return false;
-    }
-    const golden::Array* output = realized_output(other, i);
-    return output != nullptr && element_count(output->shape) == element_count(realized_[i]->shape) &&
-           (likeness_of(0) == Likeness::Different || i == 0 ||
-            (realized_output(other, 0) != nullptr &&
-             likeness(answer.outputs[0].dims, dtype_of(0), *realized_output(other, 0)) !=
-                 Likeness::Different));
-  }
-
-  // An operator that broadcasts some inputs takes any shapes for them, if the others are small enough.
-  bool broadcasting_explains(std::size_t i) {
-    const std::set<std::size_t> inputs = broadcast_inputs(subject_, c_);
-    for (std::size_t k = 0; const Operand* operand : c_.operands()) {
-      if (!inputs.contains(k++) && !operand->constant && !fits_into(operand->dims, shapes_.outputs[i].dims))
-        return false;
-    }
-    return !inputs.empty();
-  }
-
-  // The name of an input that the function takes the output's dims from, and that the golden would take as
-  // well with other dims. Inputs that have to agree may then be at odds, and neither side checks it.
-  std::optional<std::string> misfit_input(std::size_t i) {
-    const Shape& inferred = shapes_.outputs[i].dims;
-    const Shape& realized = realized_[i]->shape;
-    const std::vector<const Operand*> operands = c_.operands();
-    if (std::ranges::count(operands, false, &Operand::constant) < 2 || precedents_.has_known_form(c_) ||
-        broadcasting_explains(i)) {
-      return std::nullopt;
-    }
-    for (std::size_t k = 0, input = 0; input < c_.inputs.size(); ++input) {
-      const std::string& name = op_.inputs[input].name;
-      for (const Operand& operand : c_.inputs[input]) {
-        // A weight is meant to be smaller than the data.
-        const bool weight = k > 0 && name_has(name, {"gamma", "beta", "weight", "bias", "scale"}) &&
-                            realized == operands[0]->dims && operand.dims.size() < realized.size() &&
-                            operand.dims == inferred;
-        const auto mends = [&](const Shape& shape) {
-          Case other = c_;
-          other.operands()[k]->dims = shape;
-          return shape != operand.dims && is_mended(other, i);
-        };
-        if (!operand.constant && !weight &&
-            std::ranges::any_of(repairs(operand.dims, inferred, realized), mends)) {
-          return name;
-        }
-        ++k;
-      }
-    }
-    return std::nullopt;
-  }
-
-  // Shapes that an input may have been meant to have.
-  std::vector<Shape> repairs(const Shape& dims, const Shape& inferred, const Shape& realized) const {
-    std::vector<Shape> shapes;
-    if (dims == inferred) shapes.push_back(realized);
-    if (inferred.size() == realized.size()) {
-      Shape& changed = shapes.emplace_back(dims);
-      for (std::size_t d = 0; d < inferred.size(); ++d) {
-        if (std::ranges::count(dims, realized[d]) == 0)
-          std::ranges::replace(changed, inferred[d], realized[d]);
-      }
-    }
-    for (const Operand* other : c_.operands()) {
-      if (!other->constant && fits_into(dims, other->dims)) shapes.push_back(other->dims);
-    }
-    return shapes;
   }
 
   Subject& subject_;

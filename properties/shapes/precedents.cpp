@@ -1,11 +1,15 @@
 #include "npuref/properties/shapes/precedents.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
+
+#include "npuref/properties/shapes/golden_conventions.h"
 
 namespace npuref::shape_check {
 namespace {
 
+constexpr std::int64_t kCallsForRelation = 3;  // fewer may agree by chance
 constexpr std::int64_t kNonsenseNumber = 97;
 constexpr std::size_t kNonsenseLength = 13;
 constexpr std::string_view kNonsenseWord = "nonsense";
@@ -60,6 +64,26 @@ bool spares_batch_and_channels(const Case& c, std::string_view name, const std::
   return list[0] == 1 && (layout_of(c).ends_with('C') ? list.back() : list[1]) == 1;
 }
 
+// Pooling is not meant for a window that lies wholly in the padding.
+bool pads_are_narrower_than_window(const Interface& op, const Case& c) {
+  std::vector<std::int64_t> window;
+  std::vector<std::int64_t> pads;
+  for (std::size_t i = 0; i < op.attrs.size(); ++i) {
+    if (name_has(op.attrs[i].name, {"ksize", "kernel_size"})) window = c.attrs[i].ints;
+    if (name_has(op.attrs[i].name, {"_pads_", "_padding_"}) && pads.empty()) pads = c.attrs[i].ints;
+  }
+  if (window.size() >= 4) {
+    window.erase(layout_of(c).ends_with('C') ? window.end() - 1 : window.begin() + 1);
+    window.erase(window.begin());
+  }
+  if (window.empty()) return true;
+  const std::size_t each = pads.size() % window.size() == 0 ? pads.size() / window.size() : 0;
+  for (std::size_t i = 0; i < pads.size(); ++i) {
+    if (pads[i] >= (each > 0 ? window[i / each] : std::ranges::min(window))) return false;
+  }
+  return true;
+}
+
 bool has_form_of(const Case& known, const Case& c) {
   struct Dim {
     const Operand* operand;
@@ -108,6 +132,28 @@ bool Precedents::some_value(std::size_t attr, const Holds& holds) const {
 
 bool Precedents::has_known_form(const Case& c) const {
   return c.vouched || std::ranges::any_of(calls_, [&](const Case& known) { return has_form_of(known, c); });
+}
+
+bool Precedents::breaks_relations(const Case& c) const {
+  using Relation = bool (*)(const Shape&, const Shape&);
+  constexpr Relation kRelations[] = {[](const Shape& a, const Shape& b) { return a == b; }, fits_into,
+                                     [](const Shape& a, const Shape& b) { return a.size() == b.size(); }};
+  const auto breaks = [&](std::size_t i, std::size_t j, Relation holds) {
+    const auto has_both = [&](const Case& call) {
+      return !call.inputs[i].empty() && !call.inputs[j].empty();
+    };
+    const auto keeps = [&](const Case& call) {
+      return !has_both(call) || holds(call.inputs[i][0].dims, call.inputs[j][0].dims);
+    };
+    return !keeps(c) && !c.inputs[i][0].constant && !c.inputs[j][0].constant &&
+           std::ranges::count_if(calls_, has_both) >= kCallsForRelation && std::ranges::all_of(calls_, keeps);
+  };
+  for (std::size_t i = 0; i < c.inputs.size(); ++i) {
+    for (std::size_t j = 0; j < c.inputs.size(); ++j) {
+      if (std::ranges::any_of(kRelations, std::bind_front(breaks, i, j))) return true;
+    }
+  }
+  return false;
 }
 
 std::vector<std::string> Precedents::words_for(std::size_t attr) const {
@@ -257,7 +303,8 @@ bool Precedents::is_fair(Subject& subject, const Case& c) const {
   for (std::size_t i = 0; i < c.inputs.size(); ++i) {
     if (c.inputs[i].empty() && op_.inputs[i].presence != Presence::kOptional) return false;
   }
-  if (has(c.output_counts, 0U) || !has_fair_constants(c)) return false;
+  if (has(c.output_counts, 0U) || !has_fair_constants(c) || !pads_are_narrower_than_window(op_, c))
+    return false;
   for (std::size_t attr = 0; attr < c.attrs.size(); ++attr) {
     if (!is_fair_attribute(subject, c, attr)) return false;
   }

@@ -21,6 +21,9 @@ class Precedents {
   // across inputs still are.
   bool has_known_form(const Case& c) const;
 
+  // Whether two inputs differ in shape or rank, or one outgrows the other, as in none of several valid calls.
+  bool breaks_relations(const Case& c) const;
+
   // Whether the formats, the first input's rank and every setting make sense, in a case that the function
   // does not refuse.
   bool is_fair(Subject& subject, const Case& c) const;

@@ -1,6 +1,7 @@
 #include "npuref/properties/shapes/search_golden.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "npuref/io/text.h"
 #include "npuref/properties/shapes/case_text.h"
@@ -55,6 +56,32 @@ class Pool {
   cases::Choices& choices_;
   std::vector<Path> paths_;
 };
+
+// Takes dims away as broadcasting aligns them, which the general shrinker does not know to do.
+Case with_fewer_dims(Case c, const Fails& fails) {
+  const auto attempt = [&](const auto& edit) {
+    Case other = c;
+    for (std::size_t k = 0; Operand * operand : other.operands()) {
+      if (!operand->constant) edit(k, operand->dims);
+      ++k;
+    }
+    if (other == c) return;
+    other.disown();
+    if (fails(other)) c = std::move(other);
+  };
+  for (std::size_t from_back = kMaxRank; from_back > 0; --from_back) {
+    attempt([&](std::size_t, Shape& dims) {
+      if (dims.size() >= std::max<std::size_t>(from_back, 2))
+        dims.erase(dims.end() - static_cast<std::ptrdiff_t>(from_back));
+    });
+  }
+  for (std::size_t chosen = c.operands().size(); chosen-- > 2;) {
+    attempt([&](std::size_t k, Shape& dims) {
+      if (k == chosen && !dims.empty()) dims = {1};
+    });
+  }
+  return c;
+}
 
 class GoldenSearch {
  public:
@@ -141,14 +168,14 @@ class GoldenSearch {
     }
     Examination examination;
     consult_golden(subject_, oracle_, precedents_, c, examination);
-    for (const Finding& fault : examination.faults) findings_.add_shrunk(c, fault);
+    for (const Finding& fault : examination.faults)
+      findings_.add_shrunk(c, fault, std::bind_front(with_fewer_dims, c));
     if (examination.answered && ++tally_.compared == 20) calls_to_start_ = search_calls_;
     if (refused) return false;
     const auto is_empty = [](const Operand* operand) { return std::ranges::count(operand->dims, 0) > 0; };
     if (std::ranges::any_of(c.operands(), is_empty)) return true;
     (fair ? completed_ : raised_)
         .keep(path + (precedents_.has_known_form(c) ? " known" : ""), {c, answer.trace});
-    if (fair && examination.answered && tally_.completed.size() < kMostSeeds) tally_.completed.push_back(c);
     return fair;
   }
 

@@ -6,9 +6,8 @@
 namespace npuref::shape_check {
 
 struct GoldenTally {
-  std::int64_t compared = 0;    // cases whose inferred outputs met the golden's
-  std::vector<Case> completed;  // some fair ones that the function accepts and the golden completes
-  std::string failure;          // the golden's, where it got furthest
+  std::int64_t compared = 0;  // cases whose inferred outputs met the golden's
+  std::string failure;        // the golden's, where it got furthest
 };
 
 // Looks for small cases that the golden completes, starting from `seeds`, and puts them through `findings`,
