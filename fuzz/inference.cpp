@@ -47,12 +47,13 @@ void mangle_tensor(Choices& choices, Tensor& tensor) {
 
 void mangle(Choices& choices, Call& call) {
   const Signature& signature = call.signature();
-  if (choices.one_in(3)) {
+  if (choices.one_in(3) && !signature.attributes.empty()) {
     const std::size_t position = choices.below(signature.attributes.size());
     const AttributeType type = signature.attributes[position].type;
     call.set_attribute(position,
                        type == AttributeType::Float    ? Attribute(std::bit_cast<float>(choices.below(~0U)))
                        : type == AttributeType::String ? Attribute(std::string(choices.below(3), '{'))
+                       : type == AttributeType::Bool   ? Attribute(choices.one_in(2))
                                                        : Attribute(wild_integer(choices)));
     return;
   }

@@ -1,20 +1,10 @@
 #include <cmath>
 
-#include "npuref/infer/checker.h"
 #include "npuref/infer/inference.h"
+#include "npuref/infer/mx_types.h"
 
 namespace npuref {
 namespace {
-
-constexpr std::int64_t kMaxInputRank = 7;
-
-DType check_dst_type(const Call& call, const Checker& check) {
-  const std::int64_t number = call.integer("dst_type");
-  const std::optional<DType> dtype = find_dtype(number);
-  check(dtype && is_floating(*dtype) && bit_width(*dtype) <= 8 && dtype != DType::Float8E8M0, "dst_type",
-        "dst_type is {}; it must be 35 (e5m2), 36 (e4m3fn), 40 (e2m1) or 41 (e1m2)", number);
-  return *dtype;
-}
 
 void check_scale_rule(const Call& call, const Checker& check, DType dst_type) {
   const std::int64_t algorithm = call.integer("scale_alg");
@@ -34,24 +24,10 @@ void check_scale_rule(const Call& call, const Checker& check, DType dst_type) {
 
 OutputTypes output_types(const Call& call, const Checker& check) {
   const Shape& x = call.input("x").shape();
-  const std::string& mode = call.text("round_mode");
   const std::int64_t blocksize = call.integer("blocksize");
-  const DType dst_type = check_dst_type(call, check);
-  check(mode == "rint" || mode == "round" || mode == "floor", "round_mode",
-        "round_mode is '{}'; it must be 'rint', 'round' or 'floor'", mode);
+  const DType dst_type = mx::check_target(call, check);
   check_scale_rule(call, check, dst_type);
-
-  const std::int64_t rank = is_unknown_rank(x) ? kMaxInputRank : std::ssize(x);
-  const std::int64_t axis = call.integer("axis");
-  check.in_range("axis", "axis", axis, -rank, rank - 1);
-
-  Shape scales = x;
-  if (!is_unknown_rank(x)) {
-    std::int64_t& length = scales[axis < 0 ? axis + rank : axis];
-    if (is_known(length)) length = ceil_div(ceil_div(length, blocksize), 2);
-    scales.push_back(2);
-  }
-  return {{dst_type, x}, {DType::Float8E8M0, scales}};
+  return {{dst_type, x}, {DType::Float8E8M0, mx::scale_shape(check, x, call.integer("axis"), blocksize)}};
 }
 
 void limits(const Call& call, Soc /*soc*/, LimitList& limit) {
@@ -66,11 +42,7 @@ void limits(const Call& call, Soc /*soc*/, LimitList& limit) {
     limit.require(blocksize == 32, "blocksize", blocksize, "32 for float32 x");
     limit.require(length >= 32, "x's length along axis", length, "at least 32 for float32 x");
   }
-  if (bit_width(*find_dtype(call.integer("dst_type"))) == 4) {
-    limit.require(dim(x, -1) % 2 == 0, "x's last dim", dim(x, -1), "even for FP4");
-  } else if (call.text("round_mode") != "rint") {
-    limit.add(fmt::format("round_mode is '{}'; it must be 'rint' for FP8", call.text("round_mode")));
-  }
+  mx::limit_target(call, limit);
   const float top = call.real("dst_type_max");
   if (top != 0 && (top < 6 || top > 12))
     limit.add(fmt::format("dst_type_max is {}; it must be 0 or from 6 to 12", top));
@@ -109,7 +81,7 @@ ShapeRules dynamic_mx_quant() {
                     {"scale_alg", "scale_alg is 0, or 1 for FP8, or 2 for e2m1"},
                     {"dst_type_max", "dst_type_max is finite and not negative"},
                     {"max_low_bound", "max_low_bound is finite, not negative, and 0 unless scale_alg is 1"},
-                    rank_rule("x_rank", "x", 1, kMaxInputRank),
+                    rank_rule("x_rank", "x", 1, mx::kMaxRank),
                     {"axis", "axis is in [-rank, rank)"}},
           .infer = output_types,
           .device_limits = limits};

@@ -1,110 +1,12 @@
-#include <algorithm>
-#include <array>
-#include <optional>
-
-#include "npuref/infer/checker.h"
-#include "npuref/infer/inference.h"
+#include "npuref/infer/mhc_sizes.h"
 
 namespace npuref {
 namespace {
 
-enum class Form { Square, Factorial, NoResidual };
-
-// What the inputs together say of the sizes; -1 where none knows.
-struct Sizes {
-  std::int64_t streams = kUnknownDim;  // n
-  std::int64_t width = kUnknownDim;    // D
-  std::int64_t mixes = kUnknownDim;    // K
-  Form form = Form::Square;
-};
-
-// K for n streams, or nothing if it overflows.
-std::optional<std::int64_t> mixes_of(Form form, std::int64_t n) {
-  std::int64_t residual = form == Form::NoResidual ? 0 : 1;
-  if (form == Form::Square && __builtin_mul_overflow(n, n, &residual)) return std::nullopt;
-  for (std::int64_t factor = 2; form == Form::Factorial && factor <= n; ++factor) {
-    if (__builtin_mul_overflow(residual, factor, &residual)) return std::nullopt;
-  }
-  std::int64_t mixes = 0;
-  if (__builtin_mul_overflow(n, 2, &mixes) || __builtin_add_overflow(mixes, residual, &mixes))
-    return std::nullopt;
-  return mixes;
-}
-
-// Whether some n gives this K, which grows with n.
-bool is_reachable(Form form, std::int64_t mixes) {
-  std::int64_t n = 1;
-  for (std::int64_t step = 1LL << 61; step > 0; step /= 2) {
-    const std::optional<std::int64_t> tried = mixes_of(form, n + step);
-    if (tried && *tried <= mixes) n += step;
-  }
-  return mixes_of(form, n) == mixes;
-}
-
-// The first form that the known dims allow.
-void choose_form(const Call& call, const Checker& check, Sizes& sizes) {
-  const Tensor& alpha = call.input("alpha");
-  const std::int64_t alphas = check.shape("alpha_shape", "alpha", alpha, "[3] or [2]", {-1})[0];
-  check(alphas == kUnknownDim || alphas == 2 || alphas == 3, "alpha_shape",
-        "alpha has shape {}; it must be [3] or [2]", alpha.shape());
-  for (const Form form : {Form::Square, Form::Factorial, Form::NoResidual}) {
-    if (!compatible(alphas, form == Form::NoResidual ? 2 : 3)) continue;
-    sizes.form = form;
-    if (!is_known(sizes.streams)) {
-      if (!is_known(sizes.mixes) || is_reachable(form, sizes.mixes)) return;
-    } else if (const auto mixes = mixes_of(form, sizes.streams); mixes && compatible(*mixes, sizes.mixes)) {
-      if (form == Form::NoResidual) sizes.mixes = *mixes;
-      return;
-    }
-  }
-  check.fail("form",
-             "phi has K = {} rows, with n = {} and alpha {}; K must be 2n + n*n or 2n + n! for alpha [3], "
-             "and 2n for alpha [2]",
-             sizes.mixes, sizes.streams, alpha.shape());
-}
-
-// n*D, if known.
-std::int64_t check_streams(const Checker& check, std::string_view name, const Tensor& tensor,
-                           const Sizes& sizes) {
-  check(sizes.streams != 0 && sizes.width != 0, "x_empty", "{} has shape {}; n and D must be positive", name,
-        tensor.shape());
-  if (!is_known(sizes.streams) || !is_known(sizes.width)) return kUnknownDim;
-  const std::optional<std::int64_t> columns = checked_product(std::array{sizes.streams, sizes.width});
-  check(columns.has_value(), "size", "{} has shape {}; n*D must fit 64 bits", name, tensor.shape());
-  return *columns;
-}
-
-Sizes check_sizes(const Call& call, const Checker& check) {
-  const Tensor& x = call.input("x");
-  Sizes sizes{.streams = dim(x, -2), .width = dim(x, -1)};
-  std::int64_t columns = check_streams(check, "x", x, sizes);
-
-  if (call.has_input("gamma")) {
-    const Tensor& gamma = call.input("gamma");
-    if (gamma.shape().size() == 1) {
-      columns = check.shape("gamma_shape", "gamma", gamma, "[n, D] or [n*D]", {columns})[0];
-    } else {
-      const Shape dims =
-          check.shape("gamma_shape", "gamma", gamma, "[n, D] or [n*D]", {sizes.streams, sizes.width});
-      sizes = {.streams = dims[0], .width = dims[1]};
-      columns = check_streams(check, "gamma", gamma, sizes);
-    }
-  }
-  const Shape phi = check.shape("phi_shape", "phi", call.input("phi"), "[K, n*D]", {-1, columns});
-  const auto divides = [&](std::int64_t factor) { return !is_known(factor) || phi[1] % factor == 0; };
-  check(!is_known(phi[1]) || (phi[1] > 0 && divides(sizes.streams) && divides(sizes.width)), "phi_shape",
-        "phi has shape {}; it must be [K, n*D], with n = {} and D = {}", phi, sizes.streams, sizes.width);
-
-  // The form is judged on phi's K first, so that a wrong phi is not blamed on bias.
-  sizes.mixes = phi[0];
-  if (is_known(sizes.mixes)) choose_form(call, check, sizes);
-  sizes.mixes = check.shape("bias_shape", "bias", call.input("bias"), "[K]", {sizes.mixes})[0];
-  if (!is_known(phi[0])) choose_form(call, check, sizes);
-  return sizes;
-}
+using mhc::Form;
 
 OutputTypes output_types(const Call& call, const Checker& check) {
-  const auto [n, width, mixes, form] = check_sizes(call, check);
+  const auto [n, width, columns, mixes, form] = mhc::check_sizes(call, check, &call.input("bias"));
 
   const Tensor& x = call.input("x");
   const auto per_token = [&](std::initializer_list<std::int64_t> tail) {
@@ -127,9 +29,9 @@ OutputTypes output_types(const Call& call, const Checker& check) {
 }
 
 void limits(const Call& call, Soc soc, LimitList& limit) {
-  const auto [n, width, mixes, form] = check_sizes(call, Checker(call.signature().name));
-  const Shape& x = call.input("x").shape();
-  limit.require(std::find(x.begin(), x.end(), 0) == x.end(), "the token count", 0, "positive");
+  const auto [n, width, columns, mixes, form] =
+      mhc::check_sizes(call, Checker(call.signature().name), &call.input("bias"));
+  mhc::limit_to_some_tokens(call.input("x"), limit);
   if (soc == Soc::Ascend950) {
     limit.require(n == 4 || n == 6 || n == 8, "n", n, "4, 6 or 8");
     limit.multiple_of("D", width, 16);
@@ -173,15 +75,9 @@ Signature mhc_pre() {
 namespace rules {
 
 ShapeRules mhc_pre() {
-  return {.rules = {range_rule("out_flag", "out_flag", 0, 1),
-                    range_rule("op_impl_mode", "op_impl_mode", 0, 1),
-                    rank_rule("x_rank", "x", 3, 4),
-                    {"x_empty", "n and D are positive"},
-                    {"gamma_shape", "gamma is [n, D] or [n*D]"},
-                    {"phi_shape", "phi is [K, n*D]"},
-                    {"alpha_shape", "alpha is [3] or [2]"},
-                    {"form", "K is 2n + n*n or 2n + n! with alpha [3], or 2n with alpha [2]"},
-                    {"bias_shape", "bias is [K]"}},
+  return {.rules = mhc::with_size_rules({range_rule("out_flag", "out_flag", 0, 1),
+                                         range_rule("op_impl_mode", "op_impl_mode", 0, 1),
+                                         {"bias_shape", "bias is [K]"}}),
           .infer = output_types,
           .device_limits = limits};
 }

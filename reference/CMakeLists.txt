@@ -1,5 +1,5 @@
 npuref_operator_sources(operators .)
-npuref_library(reference ${operators} error_bounds.cpp formula.cpp mx_scale_rule.cpp realize.cpp
+npuref_library(reference ${operators} error_bounds.cpp formula.cpp mx_scale_rule.cpp realize.cpp windows.cpp
   PUBLIC npuref::core
   PRIVATE Eigen3::Eigen)
 # Work is split by parallel_for, and blocked alike on every CPU, so that results are the same everywhere.

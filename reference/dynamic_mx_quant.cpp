@@ -9,10 +9,6 @@ namespace {
 
 enum Position { kY, kScale };
 
-Rounding rounding_of(const std::string& mode) {
-  return mode == "rint" ? Rounding::NearestEven : mode == "round" ? Rounding::NearestAway : Rounding::Floor;
-}
-
 // The formula. Each row of `x` is a block; y is left for the sink to round, and the scales are returned.
 Values quantise(const ExactMatrix& x, const MxScaleRule& rule, ValueMatrix& y) {
   Values scales(x.rows());

@@ -10,20 +10,23 @@ std::uint32_t fraction_field(float value) { return std::bit_cast<std::uint32_t>(
 
 }  // namespace
 
-MxScaleRule::MxScaleRule(const Call& call, std::size_t axis, std::int64_t inner) {
-  format_max_ = float_format(static_cast<DType>(call.integer("dst_type")))->max();
-  const std::int64_t algorithm = call.integer("scale_alg");
+MxScaleRule::MxScaleRule(const Call& call)
+    : rule_(call.integer("scale_alg") == 1 ? Rule::RoundUp : Rule::Ocp),
+      format_max_(float_format(static_cast<DType>(call.integer("dst_type")))->max()),
+      largest_exponent_(std::ilogb(format_max_)),
+      underflow_(call.input("x").dtype() == DType::BFloat16 ? 0x1p-134 : 0x1p-150),
+      inverse_range_(static_cast<float>(kFloat32.round(1 / format_max_))) {}
+
+MxScaleRule::MxScaleRule(const Call& call, std::size_t axis, std::int64_t inner) : MxScaleRule(call) {
   const float range = call.real("dst_type_max");
-  if (algorithm == 1) rule_ = Rule::RoundUp;
-  if (algorithm == 2) rule_ = range == 0 || range == 6 || range == 7 ? Rule::Threshold : Rule::Range;
-  largest_exponent_ = std::ilogb(format_max_);
+  if (call.integer("scale_alg") == 2)
+    rule_ = range == 0 || range == 6 || range == 7 ? Rule::Threshold : Rule::Range;
+  if (rule_ == Rule::Range) inverse_range_ = static_cast<float>(kFloat32.round(1.0 / range));
   low_bound_ = call.real("max_low_bound");
-  inverse_range_ = static_cast<float>(kFloat32.round(1 / (rule_ == Rule::Range ? range : format_max_)));
   threshold_ = range == 7 ? 0x600000 : 0x400000;
 
   // The shape selects one of several device kernels, which narrow the maximum differently.
   const Tensor& x = call.input("x");
-  underflow_ = x.dtype() == DType::BFloat16 ? 0x1p-134 : 0x1p-150;
   const bool last_axis = axis + 1 == x.shape().size();
   const bool short_axis = !last_axis && x.shape()[axis] < 32;
   if (x.dtype() == DType::Float32 && last_axis) narrowing_ = Rounding::TowardZero;

@@ -8,9 +8,15 @@
 
 namespace npuref::reference {
 
+inline Rounding rounding_of(const std::string& mode) {
+  return mode == "rint" ? Rounding::NearestEven : mode == "round" ? Rounding::NearestAway : Rounding::Floor;
+}
+
 // How DynamicMxQuant turns a block's largest magnitude into its E8M0 scale code, and scales by it.
 class MxScaleRule {
  public:
+  // Rule A or B, from x, dst_type and scale_alg alone, as the fused quantisers have them.
+  explicit MxScaleRule(const Call& call);
   // `axis` is not negative, and `inner` is the product of the dims after it.
   MxScaleRule(const Call& call, std::size_t axis, std::int64_t inner);
 
@@ -29,13 +35,13 @@ class MxScaleRule {
  private:
   enum class Rule { Ocp, RoundUp, Threshold, Range };  // A to D in the docs
 
-  Rule rule_ = Rule::Ocp;
+  Rule rule_;
   double format_max_;  // of the target
   int largest_exponent_;
   double underflow_;  // the device forms the quotient in bfloat16 or float32, where this much rounds to zero
-  float low_bound_;
+  float low_bound_ = 0;
   float inverse_range_;
-  std::uint32_t threshold_;  // the fraction above which the code goes up
+  std::uint32_t threshold_ = 0;  // the fraction above which the code goes up
   const FloatFormat* narrowed_to_ = &kBFloat16;
   Rounding narrowing_ = Rounding::NearestEven;
   bool short_axis_quirk_ = false;

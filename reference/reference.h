@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "npuref/core/error.h"
@@ -30,6 +31,12 @@ class Sink {
   // each element.
   virtual void put(std::size_t output, std::int64_t offset, std::span<const double> values,
                    std::span<const double> bounds = {}) = 0;
+
+  // What the device that is being judged gave for an element of a declared output. Where rounding leaves it a
+  // choice that other elements depend on, such as a block's scale, a reference follows that choice.
+  virtual std::optional<double> given(std::size_t /*output*/, std::int64_t /*index*/) const {
+    return std::nullopt;
+  }
 
   // If false, bounds are not worked out.
   virtual bool wants_bounds() const = 0;
