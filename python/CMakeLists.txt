@@ -15,7 +15,7 @@ set_target_properties(npuref_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_
 if(IS_SYMLINK "${package}/ttk")  # from an older build; links made through it would replace the sources
   file(REMOVE "${package}/ttk")
 endif()
-file(MAKE_DIRECTORY "${package}/bin" "${package}/ttk")
+file(MAKE_DIRECTORY "${package}/bin" "${package}/torch_npu" "${package}/ttk")
 file(CREATE_LINK "${PROJECT_BINARY_DIR}/npuref" "${package}/bin/npuref" SYMBOLIC)
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/npuref" npuref/*.py npuref/*/*.py)
 foreach(source IN LISTS sources)

@@ -11,6 +11,7 @@
 
 #include "npuref/core/error.h"
 #include "npuref/io/arguments.h"
+#include "npuref/io/tensor_text.h"
 #include "npuref/python/gil.h"
 #include "npuref/runtime/operators.h"
 
@@ -103,22 +104,25 @@ void BoundCall::add_input(std::size_t position, nb::handle value) {
       given.push_back(io::parse_tensor_value(spec.name, nb::cast<std::string_view>(value)));
       return;
     }
-    const Array array = Array::from(value, spec.dtypes);
+    const Packed* packed = nb::isinstance<Packed>(value) ? nb::inst_ptr<Packed>(value) : nullptr;
+    const Array array = packed != nullptr ? Array::from(packed->bytes) : Array::from(value, spec.dtypes);
     arrays_.push_back(array.object());
     if (array.framework() == Framework::Torch) framework_ = Framework::Torch;
     if (!device_) device_ = array.device();
-    given.push_back(array.read());
+    given.push_back(packed != nullptr
+                        ? array.read().reinterpreted(io::parse_dtype(packed->dtype), packed->shape)
+                        : array.read());
   } catch (const Error& error) {
     throw Error(
         fmt::format("{}: {}: {}", call_.signature().name, member_name(spec, given.size()), error.what()));
   }
 }
 
-void BoundCall::require_soc(Soc soc) {
-  call_.set_soc(soc);
-  if (soc == Soc::Any) return;
+void BoundCall::require_soc(std::string_view soc) {
+  call_.set_soc(soc == "some" ? Soc::Any : parse_soc(soc));
+  if (call_.soc() == Soc::Any && soc != "some") return;
   infer(call_);  // limits are stated for valid calls
-  const std::vector<std::string> broken = device_limits(call_, soc);
+  const std::vector<std::string> broken = device_limits(call_, call_.soc());
   if (broken.empty()) return;
   throw Error(fmt::format("{}: the call is beyond the chip; {}", op_->name(), fmt::join(broken, "; ")));
 }

@@ -16,6 +16,13 @@ SharedOperator built_in(const Operator& op);
 // The registry's operands go by their snake case; any other operator keeps the names that its author chose.
 std::string python_name(const Operator& op, const std::string& operand);
 
+// An input of a 4-bit type that its framework has no array for.
+struct Packed {
+  nb::object bytes;
+  std::string dtype;
+  Shape shape;
+};
+
 // A call made of Python values. It keeps alive its operator, and the arrays that its tensors view.
 class BoundCall {
  public:
@@ -28,8 +35,9 @@ class BoundCall {
   const Call& call() const { return call_; }
   Call& call() { return call_; }
 
-  // Follows that chip, and throws Error if the call is beyond its limits.
-  void require_soc(Soc soc);
+  // Follows that chip, and throws Error if the call is beyond its limits. "some" is as "any", but the call
+  // must be within the limits of at least one chip.
+  void require_soc(std::string_view soc);
 
   // One array, or None, for each output: those of `out`, else new ones like the inputs.
   nb::list run(nb::handle out, Backend backend) const;

@@ -71,6 +71,12 @@ void bind_operators(nb::module_& module) {
     return all;
   });
   module.def("get_operator", [](std::string_view name) { return built_in(get_operator(name)); });
+  nb::class_<Packed>(module, "Packed", "FP4 as bytes of two elements each, the earlier in the low four bits.")
+      .def(nb::init<nb::object, std::string, Shape>(), "bytes"_a, "dtype"_a, "shape"_a)
+      .def_ro("bytes", &Packed::bytes)
+      .def_ro("dtype", &Packed::dtype)
+      .def_prop_ro("shape", [](const Packed& packed) { return to_tuple(packed.shape); });
+  module.def("soc_name", [](std::string_view name) { return to_string(parse_soc(name)); });
   module.def("set_num_threads", set_num_threads);
   module.def("num_threads", num_threads);
   module.def(
@@ -78,7 +84,7 @@ void bind_operators(nb::module_& module) {
       [](SharedOperator op, const nb::tuple& inputs, const nb::dict& operands, nb::handle out,
          std::string_view backend, std::string_view soc) {
         BoundCall bound(std::move(op), inputs, operands);
-        bound.require_soc(parse_soc(soc));
+        bound.require_soc(soc);
         return bound.run(out, parse_backend(backend));
       },
       nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg());
@@ -88,7 +94,7 @@ void bind_call(nb::class_<BoundCall>& call_class) {
   call_class.def(nb::init<SharedOperator, const nb::tuple&, const nb::dict&>())
       .def_prop_ro("op", &BoundCall::op)
       .def("set_soc", [](BoundCall& bound, std::string_view soc) { bound.call().set_soc(parse_soc(soc)); })
-      .def("require_soc", [](BoundCall& bound, std::string_view soc) { bound.require_soc(parse_soc(soc)); })
+      .def("require_soc", &BoundCall::require_soc)
       .def("attributes", [](const BoundCall& bound) { return attributes_of(bound.call()); })
       .def("infer",
            [](const BoundCall& bound) {

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from npuref import _libraries  # noqa: F401
 
 # isort: split
-from npuref._core import Error, NotReady, Operator, Skip, __version__
+from npuref._core import Error, NotReady, Operator, Packed, Skip, __version__
 from npuref.inference import Inference, TensorType, infer
 from npuref.judging import Result, compare
 from npuref.operators import FUNCTIONS
@@ -21,6 +21,7 @@ __all__ = [
     "Inference",
     "NotReady",
     "Operator",
+    "Packed",
     "PortFailed",
     "PortWarning",
     "Result",

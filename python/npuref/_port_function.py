@@ -112,7 +112,7 @@ class PortFunction:
         self, inputs: list[Any], attributes: list[Any], out: list[Any], soc: str
     ) -> dict[str, Any] | Fault:
         placement = Placement(self.use_torch, self.device)
-        arrays = placement.array(inputs)
+        arrays = [placement.input(views) for views in inputs]
         keywords = {
             name: value
             for name, value in zip(self.attribute_names, attributes, strict=True)

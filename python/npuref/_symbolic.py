@@ -42,7 +42,7 @@ class SymbolicCall:
             return f"{dtype_name(tensor.dtype)}{dims}"
 
         call = _core.Call(self.op, tuple(each_tensor(self.inputs, type_of)), self.attributes)
-        call.set_soc(self.soc)
+        call.set_soc("any" if self.soc == "some" else self.soc)
         return call.infer()
 
     def fix_symbols_that_decide_a_rank(self) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from npuref._arrays import numpy_dtype, torch_dtype
-from npuref._core import View
+from npuref._core import Packed, View
 
 
 class Placement:
@@ -20,6 +20,12 @@ class Placement:
         self.device = device
         self.on_device: dict[int, Any] = {}
         self.pending: list[Callable[[], Any]] = []
+
+    def input(self, view: View | list[View] | None) -> Any:
+        """Flat bytes would lose an input's type and shape."""
+        array = self.array(view)
+        is_flat = isinstance(view, View) and view.dtype.startswith("float4") and "uint8" in str(array.dtype)
+        return Packed(array, view.dtype, view.shape) if isinstance(view, View) and is_flat else array
 
     def array(self, view: View | list[View] | None) -> Any:
         if view is None or isinstance(view, list):
