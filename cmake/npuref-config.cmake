@@ -1,5 +1,6 @@
 # find_package(npuref) gives:
 #   npuref::c           the C API, a shared library
+#   npuref::aclnn       CANN's acl and aclnn functions, a shared library
 #   npuref::runtime     the C++ API, if the project has enabled C++
 #   npuref::properties  checks of a port for the project's own tests, if RapidCheck and pugixml are installed
 #   npuref::cli         the command line for the project's own operators, if OpenSSL is installed too

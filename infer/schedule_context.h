@@ -27,7 +27,9 @@ struct Field {
 inline constexpr Field<std::uint32_t> kMicroBatchNum{4};
 inline constexpr Field<std::uint32_t> kMicroBatchSize{8};
 inline constexpr Field<std::uint32_t> kSelectedExpertNum{12};
+inline constexpr Field<std::uint64_t> kTokenInfoAddress{256};
 inline constexpr Field<std::uint64_t> kTokenInfoBytes{264};
+inline constexpr Field<std::uint64_t> kTokenDataAddress{272};
 inline constexpr Field<std::uint64_t> kTokenDataBytes{280};
 inline constexpr Field<std::uint32_t> kMicroBatchId{288};
 

@@ -1,8 +1,10 @@
-npuref_library(runtime operators.cpp ops.cpp run.cpp
+npuref_library(runtime operators.cpp ops.cpp run.cpp token_window.cpp
   PUBLIC npuref::cases npuref::infer npuref::kernels npuref::reference
   PRIVATE fmt::fmt)
 
 npuref_test(runtime ops_test.cpp LINK npuref::runtime OpenMP::OpenMP_CXX)
+
+add_subdirectory(aclnn)
 
 find_path(NPUREF_DLPACK_DIR dlpack/dlpack.h)
 if(NOT NPUREF_DLPACK_DIR AND PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)

@@ -1,0 +1,71 @@
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/include")
+set(definitions "#include \"npuref/runtime/aclnn/function.h\"\n\nusing namespace npuref::aclnn;\n")
+set(operators "")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS definition.cpp.in)
+
+# Writes the header of one entry of functions.cmake, and adds its functions to `definitions`.
+function(npuref_aclnn_function name parameter_text)
+  string(REGEX REPLACE "V[0-9]+$" "" op ${name})
+  string(REGEX REPLACE "([A-Z])" "_\\1" header ${name})
+  string(TOLOWER "aclnnop/aclnn${header}.h" header)
+  foreach(list declarations arguments parameters)
+    set(${list} "")
+  endforeach()
+  string(REGEX REPLACE ",[ \n]+" ";" entries "${parameter_text}")
+  foreach(entry IN LISTS entries)
+    string(REGEX MATCH "^(.+) ([a-z][A-Za-z]*) ?([A-Z_]*)$" entry "${entry}")
+    set(type "${CMAKE_MATCH_1}")
+    set(argument "${CMAKE_MATCH_2}")
+    set(presence "${CMAKE_MATCH_3}")
+    string(APPEND declarations "\n    ${type} ${argument},")
+    string(APPEND arguments "${argument}, ")
+    if(presence)
+      string(APPEND parameters "{\"${argument}\", true, Presence::${presence}}, ")
+    elseif(type MATCHES "acl")
+      string(APPEND parameters "{\"${argument}\", true}, ")
+    else()
+      string(APPEND parameters "{\"${argument}\", false}, ")
+    endif()
+  endforeach()
+  configure_file(header.h.in "${generated}/${header}" @ONLY)
+  file(READ definition.cpp.in definition)
+  string(CONFIGURE "${definition}" definition @ONLY)
+  set(definitions "${definitions}${definition}" PARENT_SCOPE)
+  set(operators ${operators} ${op} PARENT_SCOPE)
+endfunction()
+
+include(functions.cmake)
+file(CONFIGURE OUTPUT definitions.cpp CONTENT "${definitions}" @ONLY)
+
+# Shared, so that a C program links it without knowing of C++, OpenMP or Highway.
+add_library(npuref_aclnn_objects OBJECT device.cpp executor.cpp function.cpp memory.cpp operands.cpp status.cpp
+                                        tensor_view.cpp "${CMAKE_CURRENT_BINARY_DIR}/definitions.cpp")
+set_target_properties(npuref_aclnn_objects PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+npuref_compile_options(npuref_aclnn_objects)
+target_include_directories(npuref_aclnn_objects PRIVATE include "${generated}")
+target_link_libraries(npuref_aclnn_objects PRIVATE npuref::runtime fmt::fmt)
+
+# The headers get a folder of their own, where they cannot hide CANN's from other programs.
+set(installed "${CMAKE_INSTALL_INCLUDEDIR}/npuref/aclnn")
+add_library(npuref_aclnn SHARED)
+add_library(npuref::aclnn ALIAS npuref_aclnn)
+set_target_properties(npuref_aclnn PROPERTIES EXPORT_NAME aclnn SOVERSION 0)
+target_include_directories(npuref_aclnn INTERFACE "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
+                           "$<BUILD_INTERFACE:${generated}>" "$<INSTALL_INTERFACE:${installed}>")
+target_link_libraries(npuref_aclnn PRIVATE npuref_aclnn_objects)
+npuref_export(npuref_aclnn c)
+if(PROJECT_IS_TOP_LEVEL)
+  install(DIRECTORY include/ "${generated}/" DESTINATION "${installed}")
+endif()
+
+npuref_test(aclnn aclnn_test.cpp runtime_test.cpp LINK npuref::aclnn npuref::runtime)
+
+# The example port spells out each call by hand, so it tests the parameters that functions.cmake lists.
+if(NPUREF_BUILD_TESTS AND NPUREF_BUILD_TOOLS)
+  list(REMOVE_DUPLICATES operators)
+  foreach(op IN LISTS operators)
+    add_test(NAME aclnn_${op} COMMAND npuref check ${op} --port $<TARGET_FILE:aclnn_port> --persistent --cases 40
+                                      --failures "${CMAKE_CURRENT_BINARY_DIR}/failures")
+    set_tests_properties(aclnn_${op} PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+  endforeach()
+endif()
