@@ -36,7 +36,7 @@ Outcome run_case(const Operator& op, Soc soc, const std::vector<Property>& prope
       Choices own = choices;
       if (violation_of(property, trial, own)) outcome.failures[property.name] = {&property, own.recorded()};
       // A kernel would write past outputs of the wrong size.
-      if (outcome.failures.contains("inferred_equals_realized")) break;
+      if (outcome.failures.contains("shape_matches") || outcome.failures.contains("dtype_matches")) break;
     }
   } catch (const verify::Failure& failure) {
     outcome.failures[failure.finding().property] = {&properties.front(), choices.recorded()};

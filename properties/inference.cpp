@@ -18,17 +18,18 @@ OutputTypes infer_valid(const Call& call) {
   }
 }
 
-void inferred_equals_realized(const Trial& trial, Choices& /*choices*/) {
+template <bool kOfDtype>
+void matches(const Trial& trial, Choices& /*choices*/) {
   const OutputTypes inferred = validate_for_run(trial.call);
   for (std::size_t i = 0; i < inferred.size(); ++i) {
     const std::string_view name = trial.call.signature().outputs[i].name;
     const Tensor* realized = find_tensor(trial.realized, name);
     const OutputType& type = inferred[i];
-    if (realized == nullptr
-            ? !type.produced
-            : type.produced && type.dtype == realized->dtype() && type.shape == realized->shape()) {
+    const bool both = realized != nullptr && type.produced;
+    if (kOfDtype ? !both || type.dtype == realized->dtype()
+        : both   ? type.shape == realized->shape()
+                 : realized == nullptr && !type.produced)
       continue;
-    }
     throw verify::Failure(fmt::format("{} is inferred as {}, but realized as {}", name,
                                       type.produced ? type_string(type.dtype, type.shape) : "not produced",
                                       realized != nullptr ? type_string(*realized) : "not produced"));
@@ -52,7 +53,7 @@ void check_hidden(const Call& whole, const NamedTensors& truth, Choices& choices
   }
 }
 
-void hidden_dims_agree(const Trial& trial, Choices& choices) {
+void dynamic_consistent(const Trial& trial, Choices& choices) {
   check_hidden(trial.call, trial.realized, choices);
 }
 
@@ -70,7 +71,7 @@ void huge_shapes_are_inferred(const Trial& trial, Choices& choices) {
   check_hidden(huge, types, choices);
 }
 
-void broken_rule_is_refused(const Trial& trial, Choices& choices) {
+void refuses_invalid(const Trial& trial, Choices& choices) {
   const std::vector<Rule> rules = cases::breakable_rules(trial.call.op());
   const Rule& rule = choices.pick_from(rules);
   const Call broken = cases::break_rule(choices, trial.call, rule.label);
@@ -98,11 +99,9 @@ void chip_takes_its_cases(const Trial& trial, Choices& choices) {
 }  // namespace
 
 std::vector<cases::Property> inference_properties() {
-  return {{"inferred_equals_realized", inferred_equals_realized},
-          {"hidden_dims_agree", hidden_dims_agree},
-          {"huge_shapes_are_inferred", huge_shapes_are_inferred},
-          {"broken_rule_is_refused", broken_rule_is_refused},
-          {"chip_takes_its_cases", chip_takes_its_cases}};
+  return {{"shape_matches", matches<false>},          {"dtype_matches", matches<true>},
+          {"dynamic_consistent", dynamic_consistent}, {"huge_shapes_are_inferred", huge_shapes_are_inferred},
+          {"refuses_invalid", refuses_invalid},       {"chip_takes_its_cases", chip_takes_its_cases}};
 }
 
 }  // namespace npuref::properties

@@ -68,35 +68,34 @@ using Types = OutputTypes&;
 using Outputs = std::span<Tensor>;
 
 const std::vector<Fault> kShapeFaults = {
-    {"NsaCompress", "RowsAreTokens", "inferred_equals_realized",
+    {"NsaCompress", "RowsAreTokens", "shape_matches",
      [](C call, Types t) { t[0].shape[0] = call.input("input").shape()[0]; }},
-    {"NsaCompress", "AtLeastOneRow", "inferred_equals_realized",
+    {"NsaCompress", "AtLeastOneRow", "shape_matches",
      [](C, Types t) { t[0].shape[0] += t[0].shape[0] == 0 ? 1 : 0; }},
-    {"NsaCompress", "AlwaysFloat16", "inferred_equals_realized",
-     [](C, Types t) { t[0].dtype = DType::Float16; }},
-    {"NsaCompress", "HeadsNarrowedTo32Bits", "hidden_dims_agree",
+    {"NsaCompress", "AlwaysFloat16", "dtype_matches", [](C, Types t) { t[0].dtype = DType::Float16; }},
+    {"NsaCompress", "HeadsNarrowedTo32Bits", "dynamic_consistent",
      [](C, Types t) { t[0].shape[1] = static_cast<std::uint32_t>(t[0].shape[1]); }},
     {.op = "NsaCompress",
      .name = "TrustsLengths",
-     .caught_by = "broken_rule_is_refused",
+     .caught_by = "refuses_invalid",
      .ignored_rule = "length_sum",
      .most_elements = 5000},
-    {"AttentionWorkerCombine", "Fp8GivesFloat16", "inferred_equals_realized",
+    {"AttentionWorkerCombine", "Fp8GivesFloat16", "dtype_matches",
      [](C call, Types t) {
        if (call.integer("token_dtype") > 1) t[0].dtype = DType::Float16;
      }},
-    {"AttentionWorkerCombine", "WidthPaddedToEven", "inferred_equals_realized",
+    {"AttentionWorkerCombine", "WidthPaddedToEven", "shape_matches",
      [](C, Types t) { t[0].shape[1] += t[0].shape[1] % 2; }},
-    {"AttentionWorkerCombine", "UnknownRankLeaks", "hidden_dims_agree",
+    {"AttentionWorkerCombine", "UnknownRankLeaks", "dynamic_consistent",
      [](C call, Types t) { t[0].shape[0] = call.input("expert_scales").shape()[0]; }},
-    {"DynamicMxQuant", "FloorForCeiling", "inferred_equals_realized",
+    {"DynamicMxQuant", "FloorForCeiling", "shape_matches",
      [](C call, Types t) {
        const Shape& x = call.input("x").shape();
        if (call.integer("axis") == 0 && is_concrete(x))
          t[1].shape[0] = ceil_div(x[0] / call.integer("blocksize"), 2);
      }},
-    {"DynamicMxQuant", "NoPairDim", "inferred_equals_realized", [](C, Types t) { t[1].shape.pop_back(); }},
-    {"DynamicMxQuant", "E1M2GivesE2M1", "inferred_equals_realized",
+    {"DynamicMxQuant", "NoPairDim", "shape_matches", [](C, Types t) { t[1].shape.pop_back(); }},
+    {"DynamicMxQuant", "E1M2GivesE2M1", "dtype_matches",
      [](C, Types t) {
        if (t[0].dtype == DType::Float4E1M2) t[0].dtype = DType::Float4E2M1;
      }},
@@ -105,18 +104,17 @@ const std::vector<Fault> kShapeFaults = {
        if (t[0].shape[0] > 1LL << 31) throw InvalidInput("DynamicMxQuant", "size", "too large");
      },
      nullptr, "", 1LL << 62},
-    {"AttentionUpdate", "LseAsGo", "inferred_equals_realized", [](C, Types t) { t[1].dtype = t[0].dtype; }},
-    {"AttentionUpdate", "LseAlwaysProduced", "inferred_equals_realized",
-     [](C, Types t) { t[1].produced = true; }},
-    {"AttentionUpdate", "UnknownRowsAreOne", "hidden_dims_agree",
+    {"AttentionUpdate", "LseAsGo", "dtype_matches", [](C, Types t) { t[1].dtype = t[0].dtype; }},
+    {"AttentionUpdate", "LseAlwaysProduced", "shape_matches", [](C, Types t) { t[1].produced = true; }},
+    {"AttentionUpdate", "UnknownRowsAreOne", "dynamic_consistent",
      [](C, Types t) { t[0].shape[0] = std::abs(t[0].shape[0]); }},
-    {"MhcPre", "AlwaysSquare", "inferred_equals_realized",
+    {"MhcPre", "AlwaysSquare", "shape_matches",
      [](C, Types t) {
        t[2].shape = t[1].shape;
        t[2].shape.push_back(t[1].shape.back());
      }},
-    {"MhcPre", "InvRmsKeepsADim", "inferred_equals_realized", [](C, Types t) { t[3].shape.push_back(1); }},
-    {"MhcPre", "HinIsFloat32", "inferred_equals_realized", [](C, Types t) { t[0].dtype = DType::Float32; }},
+    {"MhcPre", "InvRmsKeepsADim", "shape_matches", [](C, Types t) { t[3].shape.push_back(1); }},
+    {"MhcPre", "HinIsFloat32", "dtype_matches", [](C, Types t) { t[0].dtype = DType::Float32; }},
 };
 
 // One for each kernel property and law. Laws must see their fault with no help from the reference's values.
