@@ -1,7 +1,7 @@
 npuref_operator_sources(operators . causes laws)
 npuref_library(cases ${operators}
-  causes/variants.cpp choices.cpp condition.cpp data.cpp domain.cpp drawing.cpp laws/runner.cpp opening.cpp recipe.cpp steering.cpp
-  suite.cpp
+  causes/variants.cpp choices.cpp condition.cpp data.cpp domain.cpp drawing.cpp hiding.cpp laws/runner.cpp
+  opening.cpp recipe.cpp steering.cpp suite.cpp
   PUBLIC npuref::infer npuref::reference
   PRIVATE fmt::fmt)
 

@@ -93,17 +93,6 @@ const Breaker* find_breaker(const Operator& op, std::string_view rule) {
   return nullptr;
 }
 
-Tensor hide_tensor(Choices& choices, const Tensor& tensor) {
-  enum Hidden { kNothing, kSomeDims, kValues, kRank, kAllDims };
-  const Hidden hidden = choices.pick({kNothing, kSomeDims, kSomeDims, kValues, kRank, kAllDims});
-  if (hidden == kNothing) return tensor;
-  Shape shape = hidden == kRank ? unknown_rank() : tensor.shape();
-  for (std::int64_t& dim : shape) {
-    if (hidden == kAllDims || (hidden == kSomeDims && choices.one_in(2))) dim = kUnknownDim;
-  }
-  return Tensor::placeholder(tensor.dtype(), shape);
-}
-
 }  // namespace
 
 Recipe draw_recipe(const Operator& op, Choices& choices, const Envelope& envelope) {
@@ -134,14 +123,6 @@ Call expand(const Recipe& recipe) {
   const auto& fill = call.op().cases->fill;
   fill ? fill(recipe.pattern, random, call) : fill_placeholders(recipe.pattern, random, call);
   return call;
-}
-
-Call hide(Choices& choices, const Call& call) {
-  Call hidden = call;
-  for (std::size_t position = 0; position < call.signature().inputs.size(); ++position) {
-    for (Tensor& tensor : hidden.list(position)) tensor = hide_tensor(choices, tensor);
-  }
-  return hidden;
 }
 
 std::vector<Rule> breakable_rules(const Operator& op) {

@@ -98,9 +98,6 @@ void fill_placeholders(Pattern pattern, Random& random, Call& call);
 // The call with all its data, ready to run. The same bytes on every platform.
 Call expand(const Recipe& recipe);
 
-// The call as a graph compiler may see it: some dims, ranks or values unknown.
-Call hide(Choices& choices, const Call& call);
-
 // Those of all_rules() that break_rule() can break.
 std::vector<Rule> breakable_rules(const Operator& op);
 

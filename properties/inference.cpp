@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "npuref/cases/hiding.h"
 #include "npuref/core/error.h"
 #include "npuref/properties/property.h"
 

@@ -13,7 +13,6 @@ npuref_library(shape_check
   golden_judge.cpp
   golden_misfit.cpp
   golden_oracle.cpp
-  hiding.cpp
   interface.cpp
   known_judge.cpp
   mutator.cpp

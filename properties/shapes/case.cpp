@@ -35,8 +35,8 @@ void normalize(const ParamDecl& param, Operand& operand) {
   operand.constant = param.value_dependent && (small || count == std::ssize(operand.values));
   const std::int64_t first = names_axis(param.name) ? 0 : 1;
   operand.values.resize(operand.constant ? count : 0, operand.values.empty() ? first : operand.values.back());
-  operand.hidden_dims &= (std::uint32_t{1} << operand.dims.size()) - 1;
-  operand.hidden_values = operand.hidden_values && operand.constant;
+  operand.hidden.dims &= (std::uint32_t{1} << operand.dims.size()) - 1;
+  operand.hidden.values = operand.hidden.values && operand.constant;
 }
 
 template <class Pointer, class Inputs>
@@ -50,21 +50,12 @@ std::vector<Pointer> flattened(Inputs& inputs) {
 
 }  // namespace
 
-Shape Operand::seen_dims() const {
-  if (hidden_rank) return unknown_rank();
-  Shape seen = dims;
-  for (std::size_t i = 0; i < seen.size(); ++i) {
-    if (hides_dim(i)) seen[i] = kUnknownDim;
-  }
-  return seen;
-}
-
 Hiding Case::hiding() const {
   Hiding most = Hiding::None;
   for (const Operand* operand : operands()) {
     if (!operand->hides_anything()) continue;
     most = std::max(most, operand->constant      ? Hiding::Values
-                          : operand->hidden_rank ? Hiding::Rank
+                          : operand->hidden.rank ? Hiding::Rank
                                                  : Hiding::Dims);
   }
   return most;
@@ -72,10 +63,7 @@ Hiding Case::hiding() const {
 
 Case Case::whole() const {
   Case c = *this;
-  for (Operand* operand : c.operands()) {
-    operand->hidden_dims = 0;
-    operand->hidden_rank = operand->hidden_values = false;
-  }
+  for (Operand* operand : c.operands()) operand->hidden = {};
   return c;
 }
 
@@ -121,6 +109,21 @@ void normalize(const Interface& op, Case& c) {
   for (std::size_t i = 0; i < op.inputs.size(); ++i) {
     for (Operand& operand : c.inputs[i]) normalize(op.inputs[i], operand);
   }
+}
+
+std::vector<cases::Hideable> hideable(const Interface& op, Case& c) {
+  std::vector<cases::Hideable> operands;
+  for (std::size_t i = 0; i < op.inputs.size(); ++i) {
+    for (Operand& operand : c.inputs[i])
+      operands.push_back(
+          {operand.dims, &operand.hidden, operand.constant, op.dynamic_shape, op.dynamic_rank});
+  }
+  return operands;
+}
+
+Case hide_some(const Interface& op, cases::Choices& choices, Case c) {
+  cases::hide_some(choices, hideable(op, c));
+  return c;
 }
 
 bool is_huge(const Case& c) {

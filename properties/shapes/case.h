@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "npuref/core/shape.h"
+#include "npuref/cases/hiding.h"
 #include "npuref/properties/shapes/cann_names.h"
 #include "npuref/properties/shapes/interface.h"
 
@@ -23,13 +23,10 @@ struct Operand {
   Shape dims;
   bool constant = false;
   std::vector<std::int64_t> values;
-  std::uint32_t hidden_dims = 0;  // bit i: dim i
-  bool hidden_rank = false;
-  bool hidden_values = false;
+  Veil hidden;
 
-  bool hides_dim(std::size_t i) const { return (hidden_dims >> i & 1) != 0; }
-  bool hides_anything() const { return hidden_dims != 0 || hidden_rank || hidden_values; }
-  Shape seen_dims() const;
+  bool hides_anything() const { return hidden != Veil(); }
+  Shape seen_dims() const { return hidden.over(dims); }
   // A constant's shape is always known, so hiding any of it hides the values too.
   bool seen_constant() const { return constant && !hides_anything(); }
   bool operator==(const Operand&) const = default;
@@ -71,6 +68,10 @@ std::vector<const Combination*> matching_combinations(const Interface& op, const
 
 // After an edit: gives each small data dependency as many values as it has elements, and drops stale marks.
 void normalize(const Interface& op, Case& c);
+
+// What the definition lets a graph hide of the case, for cases::hide_some() and hide_in_turn().
+std::vector<cases::Hideable> hideable(const Interface& op, Case& c);
+Case hide_some(const Interface& op, cases::Choices& choices, Case c);
 
 // Whether a dim or attribute is past 32 bits, or a tensor past 2^40 elements.
 bool is_huge(const Case& c);

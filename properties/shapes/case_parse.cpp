@@ -56,7 +56,7 @@ std::int64_t count_of(std::string_view text) {
 void parse_dims(std::string_view text, Operand& operand) {
   for (std::string_view dim : io::split(text, ',')) {
     if (operand.dims.size() == kMaxRank) throw Error(fmt::format("a shape has at most {} dims", kMaxRank));
-    if (take(dim, '?')) operand.hidden_dims |= std::uint32_t{1} << operand.dims.size();
+    if (take(dim, '?')) operand.hidden.dims |= std::uint32_t{1} << operand.dims.size();
     operand.dims.push_back(integer_of(dim));
     if (operand.dims.back() < 0)
       throw Error("give each dim's real size; ?8 is a dim of 8 that is seen as -1");
@@ -68,8 +68,8 @@ Operand parse_operand(std::string_view text, Operand operand) {
   const std::size_t close = text.find(']');
   if (open == kEnd || close == kEnd || close < open) throw Error("an input is written like float16[8,64]");
   std::string_view dtype = text.substr(0, open);
-  operand.hidden_rank = dtype.ends_with('?');
-  if (operand.hidden_rank) dtype.remove_suffix(1);
+  operand.hidden.rank = dtype.ends_with('?');
+  if (operand.hidden.rank) dtype.remove_suffix(1);
   if (!dtype.empty() && !find_cann_dtype(dtype)) throw Error(io::excerpt(dtype) + " is not a dtype");
   operand.dtype = find_cann_dtype(dtype).value_or(operand.dtype);
   parse_dims(text.substr(open + 1, close - open - 1), operand);
@@ -83,7 +83,7 @@ Operand parse_operand(std::string_view text, Operand operand) {
   }
   if (rest.empty()) return operand;
   if (!take(rest, ':')) throw Error("values follow a colon, as in int64[2]:48,96");
-  operand.hidden_values = take(rest, '?');
+  operand.hidden.values = take(rest, '?');
   std::ranges::transform(io::split(rest, ','), std::back_inserter(operand.values), integer_of);
   if (checked_product(operand.dims) != std::ssize(operand.values))
     throw Error("there must be one value for each element");

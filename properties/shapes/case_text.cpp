@@ -37,14 +37,14 @@ Json to_json(const AttrValue& value) {
 std::string operand_text(const Operand& operand, bool marked) {
   std::vector<std::string> dims;
   for (const std::int64_t dim : marked ? operand.dims : operand.seen_dims()) {
-    dims.push_back(fmt::format("{}{}", marked && operand.hides_dim(dims.size()) ? "?" : "", dim));
+    dims.push_back(fmt::format("{}{}", marked && operand.hidden.hides_dim(dims.size()) ? "?" : "", dim));
   }
   std::string text = fmt::format("{}{}[{}]", dtype_name(operand.dtype),
-                                 marked && operand.hidden_rank ? "?" : "", fmt::join(dims, ","));
+                                 marked && operand.hidden.rank ? "?" : "", fmt::join(dims, ","));
   if (operand.format != kFormatNd) text += "/" + format_name(operand.format);
   if (!operand.constant) return text;
   if (!marked && !operand.seen_constant()) return text + ":?";
-  return text + fmt::format(":{}{}", operand.hidden_values ? "?" : "", fmt::join(operand.values, ","));
+  return text + fmt::format(":{}{}", operand.hidden.values ? "?" : "", fmt::join(operand.values, ","));
 }
 
 std::string member_name(const ParamDecl& param, std::size_t member) {

@@ -1,7 +1,6 @@
 #include "npuref/properties/shapes/case_text.h"
 
 #include "npuref/io/test_support.h"
-#include "npuref/properties/shapes/hiding.h"
 #include "npuref/properties/shapes/mutator.h"
 
 namespace npuref::shape_check {

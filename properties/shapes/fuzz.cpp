@@ -11,7 +11,6 @@
 #include "npuref/properties/shapes/case_text.h"
 #include "npuref/properties/shapes/check_operator.h"
 #include "npuref/properties/shapes/findings.h"
-#include "npuref/properties/shapes/hiding.h"
 #include "npuref/properties/shapes/known_judge.h"
 #include "npuref/properties/shapes/mutator.h"
 #include "npuref/report/render.h"

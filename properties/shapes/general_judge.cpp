@@ -82,7 +82,8 @@ Shape knowable_shape(Subject& subject, const Case& c, std::size_t output, Shape 
     Case other = c;
     for (Operand* operand : other.operands()) {
       for (std::size_t i = 0; i < operand->dims.size(); ++i) {
-        if (operand->hides_dim(i)) operand->dims[i] = std::max<std::int64_t>(operand->dims[i] * factor, 1);
+        if (operand->hidden.hides_dim(i))
+          operand->dims[i] = std::max<std::int64_t>(operand->dims[i] * factor, 1);
       }
     }
     const Answer answer = subject.shapes(other.whole());

@@ -96,7 +96,7 @@ bool assumes_rank_of_output(Subject& subject, const Case& c, const Answer& hidde
     if (rank == 0 || rank == hidden.outputs[i].dims.size()) continue;
     Case other = with_hidden_edited(c, [&](Operand& operand) {
       operand.dims.resize(rank, operand.dims.back());
-      operand.hidden_dims = ~std::uint32_t{0};
+      operand.hidden.dims = ~std::uint32_t{0};
     });
     normalize(subject.op(), other);
     const Answer answer = subject.shapes(other);
@@ -110,7 +110,7 @@ bool assumes_size(Subject& subject, const Case& c, const Answer& hidden) {
   std::set<std::int64_t> sizes = {2, 3, 4};
   for (const Operand* operand : c.operands()) {
     for (std::size_t i = 0; i < operand->dims.size(); ++i)
-      (operand->hides_dim(i) ? hidden_sizes : sizes).insert(operand->dims[i]);
+      (operand->hidden.hides_dim(i) ? hidden_sizes : sizes).insert(operand->dims[i]);
   }
   // Dims of several sizes could each be assumed equal to something else; hiding them one by one will tell.
   if (hidden_sizes.size() > 1) return true;
@@ -122,7 +122,7 @@ bool assumes_size(Subject& subject, const Case& c, const Answer& hidden) {
   return std::ranges::any_of(sizes, [&](std::int64_t size) {
     const Case other = with_hidden_edited(c, [&](Operand& operand) {
       for (std::size_t i = 0; i < operand.dims.size(); ++i) {
-        if (operand.hides_dim(i)) operand.dims[i] = size;
+        if (operand.hidden.hides_dim(i)) operand.dims[i] = size;
       }
     });
     return size >= (one_is_visible ? 1 : 2) && fits(subject, other, hidden) &&
@@ -140,9 +140,9 @@ bool assumes_rank(Subject& subject, const Case& c, const Answer& hidden) {
   bool optional = true;
   for (std::size_t i = 0; i < c.inputs.size(); ++i) {
     for (const Operand& operand : c.inputs[i]) {
-      if (!operand.hidden_rank) continue;
+      if (!operand.hidden.rank) continue;
       optional = optional && subject.op().inputs[i].presence == Presence::kOptional;
-      if (!c.operands()[0]->hidden_rank) shapes.push_back({operand.dims.empty() ? 1 : operand.dims.back()});
+      if (!c.operands()[0]->hidden.rank) shapes.push_back({operand.dims.empty() ? 1 : operand.dims.back()});
     }
   }
   const auto fits_shape = [&](const Shape& shape) {

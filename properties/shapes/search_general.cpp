@@ -5,7 +5,6 @@
 #include <set>
 
 #include "npuref/properties/shapes/general_judge.h"
-#include "npuref/properties/shapes/hiding.h"
 #include "npuref/properties/shapes/mutator.h"
 #include "npuref/properties/shapes/search.h"
 
@@ -95,7 +94,7 @@ class Search {
     note_valid(c, answer);
     if (new_valid_path || c.vouched || choices_.one_in(16)) keep(accepted_, {c, answer});
     if ((new_valid_path || valid_ <= 5) && hidden_in_turn_++ < kHiddenInTurn) {
-      for (const Case& variant : hide_in_turn(op_, c)) findings_.examine(variant);
+      cases::hide_in_turn(hideable(op_, c), [&] { findings_.examine(c); });
     }
     findings_.examine(hide_some(op_, choices_, c));
   }

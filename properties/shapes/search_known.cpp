@@ -4,7 +4,6 @@
 
 #include "npuref/cases/recipe.h"
 #include "npuref/cases/shrink.h"
-#include "npuref/properties/shapes/hiding.h"
 #include "npuref/properties/shapes/mutator.h"
 #include "npuref/properties/shapes/search.h"
 #include "npuref/reference/reference.h"

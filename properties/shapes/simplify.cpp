@@ -61,15 +61,11 @@ class Simplifier {
     attempt([](Case& c) { c.logging = false; });
     attempt([](Case& c) { c.expected.clear(); });
     for (std::size_t k = 0; k < best_.operands().size(); ++k) {
-      attempt_on(k, [](Operand& operand) { operand.hidden_rank = false; });
-      attempt_on(k, [](Operand& operand) {
-        operand.hidden_values = operand.hides_anything();
-        operand.hidden_rank = false;
-        operand.hidden_dims = 0;
-      });
-      attempt_on(k, [](Operand& operand) { operand.hidden_values = false; });
+      attempt_on(k, [](Operand& operand) { operand.hidden.rank = false; });
+      attempt_on(k, [](Operand& operand) { operand.hidden = {.values = operand.hides_anything()}; });
+      attempt_on(k, [](Operand& operand) { operand.hidden.values = false; });
       for (std::size_t i = 0; i < best_.operands()[k]->dims.size(); ++i) {
-        attempt_on(k, [&](Operand& operand) { operand.hidden_dims &= ~(std::uint32_t{1} << i); });
+        attempt_on(k, [&](Operand& operand) { operand.hidden.dims &= ~(std::uint32_t{1} << i); });
       }
     }
   }
@@ -109,7 +105,7 @@ class Simplifier {
   static void erase_dim(Operand& operand, std::size_t i) {
     operand.dims.erase(operand.dims.begin() + static_cast<std::ptrdiff_t>(i));
     const std::uint32_t below = (std::uint32_t{1} << i) - 1;
-    operand.hidden_dims = (operand.hidden_dims & below) | (operand.hidden_dims >> 1 & ~below);
+    operand.hidden.dims = (operand.hidden.dims & below) | (operand.hidden.dims >> 1 & ~below);
   }
 
   // Takes one dim from every input of the highest rank. A vector or scalar would be a poor example.
