@@ -48,17 +48,30 @@ DType parse_dtype(std::string_view name) {
   throw Error(fmt::format("{} is not a dtype; the dtypes are {}", excerpt(name), fmt::join(names, ", ")));
 }
 
-Tensor parse_type(std::string_view text) {
+TypeText split_type(std::string_view text) {
   text = trim(text);
   const std::size_t open = text.find('[');
   if (open == std::string_view::npos || !text.ends_with(']')) {
     throw Error(fmt::format("{} is not a tensor type, such as bfloat16[8,64]", excerpt(text)));
   }
-  const DType dtype = parse_dtype(trim(text.substr(0, open)));
-  const std::vector<std::string_view> dims = split(text.substr(open + 1, text.size() - open - 2), ',');
+  TypeText type{.dtype = trim(text.substr(0, open))};
+  type.veil.rank = type.dtype.ends_with('?');
+  if (type.veil.rank) type.dtype.remove_suffix(1);
+  std::vector<std::string_view> dims = split(text.substr(open + 1, text.size() - open - 2), ',');
   if (dims.size() > kMaxRank)
     throw Error(fmt::format("its rank is {}; the limit is {}", dims.size(), kMaxRank));
-  return Tensor::placeholder(dtype, parse_numbers<std::int64_t>(DType::Int64, dims));
+  for (std::size_t i = 0; i < dims.size(); ++i) {
+    if (!dims[i].starts_with('?')) continue;
+    dims[i].remove_prefix(1);
+    type.veil.dims |= std::uint32_t{1} << i;
+  }
+  type.dims = parse_numbers<std::int64_t>(DType::Int64, dims);
+  return type;
+}
+
+Tensor parse_type(std::string_view text) {
+  const TypeText type = split_type(text);
+  return Tensor::placeholder(parse_dtype(type.dtype), type.veil.over(type.dims));
 }
 
 Tensor parse_values(const Tensor& placeholder, std::span<const std::string_view> values) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "npuref/io/tensor_text.h"
 #include "npuref/io/text.h"
 #include "npuref/properties/shapes/case_text.h"
 
@@ -35,58 +36,36 @@ std::vector<std::string_view> words_of(std::string_view text) {
   return words;
 }
 
-bool take(std::string_view& text, char mark) {
-  const bool present = text.starts_with(mark);
-  if (present) text.remove_prefix(1);
-  return present;
-}
-
-std::int64_t integer_of(std::string_view text) {
-  if (const auto number = io::parse_number<std::int64_t>(text)) return *number;
-  throw Error(io::excerpt(text) + " is not an integer");
-}
-
 std::int64_t count_of(std::string_view text) {
-  const std::int64_t count = integer_of(text);
+  const std::int64_t count = io::parse_number<std::int64_t>(text).value_or(-1);
   if (count < 0 || count > kMostMembers)
     throw Error(fmt::format("a list has from 0 to {} members", kMostMembers));
   return count;
 }
 
-void parse_dims(std::string_view text, Operand& operand) {
-  for (std::string_view dim : io::split(text, ',')) {
-    if (operand.dims.size() == kMaxRank) throw Error(fmt::format("a shape has at most {} dims", kMaxRank));
-    if (take(dim, '?')) operand.hidden.dims |= std::uint32_t{1} << operand.dims.size();
-    operand.dims.push_back(integer_of(dim));
-    if (operand.dims.back() < 0)
-      throw Error("give each dim's real size; ?8 is a dim of 8 that is seen as -1");
-  }
+std::int32_t dtype_of(std::string_view name) {
+  if (const auto dtype = find_cann_dtype(name)) return *dtype;
+  throw Error(io::excerpt(name) + " is not a dtype");
 }
 
-Operand parse_operand(std::string_view text, Operand operand) {
-  const std::size_t open = text.find('[');
-  const std::size_t close = text.find(']');
-  if (open == kEnd || close == kEnd || close < open) throw Error("an input is written like float16[8,64]");
-  std::string_view dtype = text.substr(0, open);
-  operand.hidden.rank = dtype.ends_with('?');
-  if (operand.hidden.rank) dtype.remove_suffix(1);
-  if (!dtype.empty() && !find_cann_dtype(dtype)) throw Error(io::excerpt(dtype) + " is not a dtype");
-  operand.dtype = find_cann_dtype(dtype).value_or(operand.dtype);
-  parse_dims(text.substr(open + 1, close - open - 1), operand);
-
-  std::string_view rest = text.substr(close + 1);
-  if (take(rest, '/')) {
-    const std::string_view format = rest.substr(0, rest.find(':'));
-    if (!find_format(format)) throw Error(io::excerpt(format) + " is not a format");
-    operand.format = *find_format(format);
-    rest.remove_prefix(format.size());
-  }
-  if (rest.empty()) return operand;
-  if (!take(rest, ':')) throw Error("values follow a colon, as in int64[2]:48,96");
-  operand.hidden.values = take(rest, '?');
-  std::ranges::transform(io::split(rest, ','), std::back_inserter(operand.values), integer_of);
-  if (checked_product(operand.dims) != std::ssize(operand.values))
-    throw Error("there must be one value for each element");
+// TYPE/FORMAT:VALUES
+Operand parse_operand(std::string_view text, std::int32_t usual_dtype) {
+  const std::size_t colon = text.find(':');
+  const std::size_t slash = text.substr(0, colon).find('/');
+  const auto [dtype, dims, veil] = io::split_type(text.substr(0, std::min(slash, colon)));
+  if (!is_concrete(dims)) throw Error("give each dim's real size; ?8 is a dim of 8 that is seen as -1");
+  const std::string_view format = slash == kEnd ? "ND" : text.substr(0, colon).substr(slash + 1);
+  if (!find_format(format)) throw Error(io::excerpt(format) + " is not a format");
+  Operand operand{.dtype = dtype.empty() ? usual_dtype : dtype_of(dtype),
+                  .format = *find_format(format),
+                  .dims = dims,
+                  .hidden = veil};
+  if (colon == kEnd) return operand;
+  operand.hidden.values = text.substr(colon + 1).starts_with('?');
+  const Tensor values =
+      io::parse_values(Tensor::placeholder(DType::Int64, dims),
+                       io::split(text.substr(colon + (operand.hidden.values ? 2 : 1)), ','));
+  operand.values.assign(values.as<std::int64_t>().begin(), values.as<std::int64_t>().end());
   return operand;
 }
 
@@ -195,7 +174,7 @@ class Parser {
         if (read_attr(name, value)) return true;  // An attribute may share an input's name.
         throw Error("an input is given once, and a list's members in order from 0");
       }
-      members.push_back(parse_operand(value, {.dtype = plain_.inputs[i][0].dtype}));
+      members.push_back(parse_operand(value, plain_.inputs[i][0].dtype));
       return true;
     }
     return false;

@@ -1,5 +1,6 @@
 #include "npuref/properties/shapes/case_text.h"
 
+#include "npuref/io/tensor_text.h"
 #include "npuref/io/test_support.h"
 #include "npuref/properties/shapes/mutator.h"
 
@@ -51,12 +52,17 @@ TEST(CaseText, AHintNeedsOnlyWhatMatters) {
   EXPECT_EQ(c.attrs[2].ints.at(0), 1);
 }
 
+TEST(CaseText, OtherCommandsReadTheSameMarks) {
+  EXPECT_EQ(io::parse_type("bf16[?8,-1,3]").shape(), Shape({-1, -1, 3}));
+  EXPECT_EQ(io::parse_type("bf16?[8,3]").shape(), unknown_rank());
+}
+
 TEST(CaseText, SaysWhatIsWrongWithAWord) {
   const Interface op = everything();
   EXPECT_REFUSED(parse_case(op, "z=[1]"), "no input or attribute");
   EXPECT_REFUSED(parse_case(op, "x=[-1]"), "real size");
   EXPECT_REFUSED(parse_case(op, "x=float99[1]"), "not a dtype");
-  EXPECT_REFUSED(parse_case(op, "axes=[2]:1"), "one value for each element");
+  EXPECT_REFUSED(parse_case(op, "axes=[2]:1"), "2 elements, but 1 values");
   EXPECT_REFUSED(parse_case(op, "list.1=[2]"), "in order");
   EXPECT_REFUSED(parse_case(op, "@outputs=99999999"), "members");
   EXPECT_REFUSED(parse_case(op, "a0="), "a0=");
