@@ -120,18 +120,19 @@ OutputTypes infer(const Call& call) {
   return op.rules->infer(call, check);
 }
 
-OutputTypes validate_for_run(const Call& call) {
+void validate_data(const Call& call) {
   const Operator& op = call.op();
   const Checker check(op.name());
-  if (!op.rules) {
-    check_shared_rules(check, call);
-    check_data_is_given(check, call);
-    return {};
-  }
-  OutputTypes outputs = infer(call);
   check_data_is_given(check, call);
+  if (!op.rules) return;
   check_intervals(check, call, true);
   if (op.rules->check_at_run_time) op.rules->check_at_run_time(call, check);
+}
+
+OutputTypes validate_for_run(const Call& call) {
+  if (!call.op().rules) check_shared_rules(Checker(call.op().name()), call);
+  OutputTypes outputs = call.op().rules ? infer(call) : OutputTypes();
+  validate_data(call);
   return outputs;
 }
 

@@ -63,6 +63,8 @@ OutputTypes infer(const Call& call);
 // The same for a call that is about to run: it needs all its data, and the run-time rules must hold too. An
 // operator without shape rules is held to the shared rules, and gives no types.
 OutputTypes validate_for_run(const Call& call);
+// The part of that which infer() has not checked.
+void validate_data(const Call& call);
 
 // What keeps a valid call from running on `soc`, one sentence each. For Soc::Any, nothing if some chip can
 // run it, else every chip's reasons. Unknown dims break no limit.

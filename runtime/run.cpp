@@ -74,6 +74,30 @@ std::vector<Tensor> run_reference(const Call& call) {
   return results;
 }
 
+void run_valid(const Call& call, const OutputTypes& types, std::span<Tensor> outputs, Backend backend) {
+  const Operator& op = call.op();
+  std::vector<Tensor> results;
+  if (backend == Backend::Kernels && op.kernel && op.rules) {
+    check_outputs(op.signature, types, outputs);
+    results = run_kernel(call, types, outputs);
+  } else {
+    results = run_reference(call);
+    OutputTypes realized;
+    for (const Tensor& result : results)
+      realized.push_back({result.dtype(), result.shape(), result.has_data()});
+    check_outputs(op.signature, realized, outputs);
+  }
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (!results[i].has_data()) continue;
+    if (!outputs[i].has_data()) {
+      outputs[i] = std::move(results[i]);
+    } else if (results[i].bytes().data() != outputs[i].bytes().data()) {
+      const Tensor result = results[i].reinterpreted(outputs[i].dtype(), outputs[i].shape());
+      std::ranges::copy(result.bytes(), outputs[i].mutable_bytes().begin());
+    }
+  }
+}
+
 }  // namespace
 
 Backend parse_backend(std::string_view name) {
@@ -114,26 +138,12 @@ NamedTensors run(const Call& call, Backend backend) {
 }
 
 void run_into(const Call& call, std::span<Tensor> outputs, Backend backend) {
-  const Operator& op = call.op();
-  OutputTypes types = validate_for_run(call);
-  const bool by_kernel = backend == Backend::Kernels && op.kernel && op.rules;
-  std::vector<Tensor> results;
-  if (!by_kernel) {
-    results = run_reference(call);
-    types.clear();
-    for (const Tensor& result : results) types.push_back({result.dtype(), result.shape(), result.has_data()});
-  }
-  check_outputs(op.signature, types, outputs);
-  if (by_kernel) results = run_kernel(call, types, outputs);
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    if (!results[i].has_data()) continue;
-    if (!outputs[i].has_data()) {
-      outputs[i] = std::move(results[i]);
-    } else if (results[i].bytes().data() != outputs[i].bytes().data()) {
-      const Tensor result = results[i].reinterpreted(outputs[i].dtype(), outputs[i].shape());
-      std::ranges::copy(result.bytes(), outputs[i].mutable_bytes().begin());
-    }
-  }
+  run_valid(call, validate_for_run(call), outputs, backend);
+}
+
+void run_inferred(const Call& call, const OutputTypes& types, std::span<Tensor> outputs) {
+  validate_data(call);
+  run_valid(call, types, outputs, Backend::Kernels);
 }
 
 }  // namespace npuref

@@ -36,4 +36,7 @@ NamedTensors run(const Call& call, Backend backend = Backend::Kernels);
 // without data is allocated. Those of outputs that are not produced are left alone.
 void run_into(const Call& call, std::span<Tensor> outputs, Backend backend = Backend::Kernels);
 
+// The same for a caller that has the `types` from infer(call) already.
+void run_inferred(const Call& call, const OutputTypes& types, std::span<Tensor> outputs);
+
 }  // namespace npuref

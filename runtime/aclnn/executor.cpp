@@ -32,13 +32,13 @@ Executor::Executor(const Function& function, std::span<const Argument> arguments
   }
   if (function.out_flag) call_.set_attribute(*function.out_flag, std::int64_t{is_given(outputs_.back())});
 
-  const OutputTypes types = infer(call_);
+  types_ = infer(call_);
   if (const std::vector<std::string> broken = device_limits(call_, soc); !broken.empty()) {
     throw Error(fmt::format("the call is outside the chip's limits: {}", fmt::join(broken, "; ")));
   }
   std::size_t written = 0;
   for (Operand& output : outputs_) {
-    if (check_output(output, types[output.parameter->position])) std::swap(output, outputs_[written++]);
+    if (check_output(output, types_[output.parameter->position])) std::swap(output, outputs_[written++]);
   }
   written_ = std::span(outputs_).first(written);
 }
@@ -123,6 +123,15 @@ void Executor::check_outputs_are_disjoint() const {
   check_disjoint(op().name(), footprints);
 }
 
+void Executor::run_scheduled(std::span<Tensor> results) {
+  attach_token_window(call_, follow_address);
+  run_into(call_, results);
+  const auto& [parameter, context, member] = inputs_.front();
+  if (advance_schedule(call_, results) && !context->direct(parameter->name).has_data()) {
+    context->scatter_from(call_.list(parameter->position).front());
+  }
+}
+
 void Executor::run() {
   const std::lock_guard lock(running_);
   for (const auto& [parameter, view, member] : inputs_) {
@@ -135,7 +144,7 @@ void Executor::run() {
       bound = direct;
     }
   }
-  // run_into() allocates those that are not direct, and examines the others for overlaps.
+  // Running allocates those that are not direct, and examines the others for overlaps.
   std::vector<Tensor> results(op().signature.outputs.size());
   bool all_direct = true;
   for (const auto& [parameter, view, member] : written_) {
@@ -145,11 +154,10 @@ void Executor::run() {
   }
   if (!all_direct) check_outputs_are_disjoint();
 
-  if (function_.has_schedule) attach_token_window(call_, follow_address);
-  run_into(call_, results);
-  if (function_.has_schedule && advance_schedule(call_, results)) {
-    const auto& [parameter, context, member] = inputs_.front();
-    if (!context->direct(parameter->name).has_data()) context->scatter_from(call_.list(0).front());
+  if (function_.has_schedule) {
+    run_scheduled(results);
+  } else {
+    run_inferred(call_, types_, results);
   }
   for (const auto& [parameter, view, member] : written_) {
     if (!view->direct(parameter->name).has_data()) view->scatter_from(results[parameter->position]);

@@ -47,10 +47,12 @@ class Executor {
   static bool is_given(const Operand& output);
   bool check_output(const Operand& output, const OutputType& type) const;
   void check_outputs_are_disjoint() const;
+  void run_scheduled(std::span<Tensor> results);
 
   const Function& function_;
   std::mutex running_;
   Call call_;
+  OutputTypes types_;
   std::vector<Operand> inputs_;
   std::vector<Operand> outputs_;
   std::span<const Operand> written_;  // the first of those
