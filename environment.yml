@@ -19,6 +19,7 @@ dependencies:
   - gtest
   - libhwy
   - nlohmann_json
+  - libzip
   - openssl
   - pugixml
   - rapidcheck

@@ -9,6 +9,7 @@ npuref_library(cli
   compare_command.cpp
   gen_command.cpp
   gen_csv_command.cpp
+  got_directory.cpp
   infer_command.cpp
   main.cpp
   ops_command.cpp
@@ -38,9 +39,11 @@ if(NPUREF_BUILD_TESTS)
   npuref_compile_options(bare_program)
   target_link_libraries(bare_program PRIVATE npuref::cli)
 endif()
-npuref_test(command_line command_line_test.cpp LINK npuref::io nlohmann_json::nlohmann_json)
+npuref_test(command_line command_line_test.cpp files_test.cpp
+  LINK npuref::io npuref::runtime nlohmann_json::nlohmann_json)
 if(NPUREF_BUILD_TESTS)
   target_compile_definitions(command_line_test PRIVATE NPUREF_PROGRAM="$<TARGET_FILE:npuref>"
+                                                       FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
                                                        BARE_PROGRAM="$<TARGET_FILE:bare_program>"
                                                        EXAMPLE_PORT="$<TARGET_FILE:tail_fault_port>")
   add_dependencies(command_line_test npuref bare_program tail_fault_port)

@@ -1,47 +1,12 @@
 // The npuref program as users run it.
-#include <gmock/gmock.h>
-
-#include <fstream>
-#include <nlohmann/json.hpp>
-#include <sstream>
-
+#include "npuref/cli/test_support.h"
 #include "npuref/io/output_file.h"
-#include "npuref/io/process.h"
-#include "npuref/io/temporary_directory.h"
-#include "npuref/io/text.h"
 
 namespace npuref {
 namespace {
 
 namespace fs = std::filesystem;
 using testing::HasSubstr;
-
-class CommandLine : public testing::Test {
- protected:
-  void SetUp() override { fs::current_path(directory_.path()); }
-  void TearDown() override { fs::current_path("/"); }
-
-  // Runs npuref, expects that exit status, and gives what it printed.
-  static std::string npuref(int status, std::string_view arguments, const char* program = NPUREF_PROGRAM) {
-    std::vector<std::string> words = {program};
-    for (const std::string_view word : io::split(arguments, ' ')) words.emplace_back(word);
-    const io::Completed completed = io::run_process(words);
-    EXPECT_EQ(completed.status.signal, 0) << arguments << "\n" << completed.log;
-    EXPECT_EQ(completed.status.code, status) << arguments << "\n" << completed.log;
-    return completed.log;
-  }
-
-  static std::string contents(const fs::path& path) {
-    std::ostringstream text;
-    text << std::ifstream(path, std::ios::binary).rdbuf();
-    return text.str();
-  }
-
-  static nlohmann::json json(const fs::path& path) { return nlohmann::json::parse(contents(path)); }
-
- private:
-  io::TemporaryDirectory directory_;
-};
 
 TEST_F(CommandLine, DescribesOperators) {
   EXPECT_THAT(npuref(0, "ops"), HasSubstr("AttentionWorkerCombine"));
@@ -80,7 +45,8 @@ TEST_F(CommandLine, BadInputExits2AndLeavesTheOutputAlone) {
            {"DynamicMxQuant x=bf16[1]:0 --threads 0", "--threads"},
            {"cut.safetensors", "cut.safetensors"},
            {"absent.safetensors", "absent.safetensors"},
-           {"DynamicMxQuant x=bf16[2]@out", "is also an input"}}) {
+           {"DynamicMxQuant x=bf16[2]@out", "is also an input"},
+           {"DynamicMxQuant x=bf16[1]:0", "is not an output file"}}) {
     EXPECT_THAT(npuref(2, "run " + arguments + " -o out"), HasSubstr(cause));
     EXPECT_EQ(contents("out"), "kept");
   }

@@ -4,6 +4,7 @@
 
 #include "npuref/cli/selection.h"
 #include "npuref/cli/terminal.h"
+#include "npuref/io/destination.h"
 #include "npuref/io/output_file.h"
 #include "npuref/runtime/run.h"
 
@@ -33,6 +34,7 @@ int print_types(const Program& program, const InferArguments& arguments) {
     json["device_limits_by_soc"][std::string(to_string(chip))] = broken;
     for (const std::string& limit : broken) text += fmt::format("device limit on {}\n", limit);
   }
+  if (!arguments.json.empty()) io::check_destination(arguments.json, io::FileKind::json_report());
   print(text);
   if (!arguments.json.empty()) io::write_file(arguments.json, json.dump(2) + "\n");
   return 0;

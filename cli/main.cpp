@@ -9,6 +9,7 @@
 
 #include "npuref/cli/command.h"
 #include "npuref/core/error.h"
+#include "npuref/io/mapped_file.h"
 #include "npuref/io/text.h"
 
 namespace npuref::cli {
@@ -115,6 +116,7 @@ std::string program_name(const char* path) {
 
 int main(int argc, char** argv, std::span<const Operator> operators) {
   try {
+    const io::InputLog inputs;
     return run_program({program_name(argv[0]), operators}, argc, argv);
   } catch (const std::bad_alloc&) {
     std::cerr << "npuref: out of memory\n";

@@ -1,6 +1,6 @@
 #include "npuref/cli/selection.h"
-#include "npuref/core/error.h"
 #include "npuref/io/case_file.h"
+#include "npuref/io/destination.h"
 #include "npuref/runtime/run.h"
 
 namespace npuref::cli {
@@ -15,13 +15,12 @@ struct RunArguments {
 
 int run_call(const Program& program, const RunArguments& arguments) {
   const Call call = call_from(program, arguments.words, arguments.soc);
-  for (const std::string& word : arguments.words) {
-    std::error_code no_such_file;
-    if (std::filesystem::equivalent(word.substr(word.find('@') + 1), arguments.output, no_such_file)) {
-      throw Error(arguments.output + " is also an input; writing the outputs there would destroy it");
-    }
-  }
-  io::write_outputs(arguments.output, run(call, parse_backend(arguments.backend)));
+  const Backend backend = parse_backend(arguments.backend);
+  validate_for_run(call);
+  io::check_destination(arguments.output, io::FileKind::outputs(program.operators));
+  const NamedTensors outputs = run(call, backend);
+  io::InputLog::check_unchanged();
+  io::write_outputs(arguments.output, outputs);
   return 0;
 }
 

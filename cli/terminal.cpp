@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "npuref/core/error.h"
+#include "npuref/io/destination.h"
 #include "npuref/io/output_file.h"
 #include "npuref/report/render.h"
 
@@ -19,6 +20,20 @@ constexpr const char* kClearLine = "\r\033[K";
 bool shows_progress() {
   static const bool terminal = isatty(STDERR_FILENO) != 0;
   return terminal;
+}
+
+struct ReportFile {
+  std::string path;
+  io::FileKind kind;
+  std::string (*render)(const verify::Report&);
+};
+
+std::vector<ReportFile> wanted_reports(const ReportFiles& files) {
+  std::vector<ReportFile> all = {{files.json, io::FileKind::json_report(), report::to_json},
+                                 {files.junit, io::FileKind::junit_report(), report::to_junit},
+                                 {files.html, io::FileKind::html_report(), report::to_html}};
+  std::erase_if(all, [](const ReportFile& file) { return file.path.empty(); });
+  return all;
 }
 
 }  // namespace
@@ -47,16 +62,18 @@ Options report_options(ReportFiles& files) {
 }
 
 void check_writable(const ReportFiles& files) {
-  for (const std::string& path : {files.json, files.junit, files.html}) {
+  std::vector<std::filesystem::path> paths;
+  for (const auto& [path, kind, render] : wanted_reports(files)) {
+    io::check_destination(paths.emplace_back(path), kind);
     // Opening a pipe only to close it again would end its reader.
-    if (!path.empty() && !std::filesystem::is_fifo(path)) const io::OutputFile never_committed(path);
+    if (!std::filesystem::is_fifo(path)) const io::OutputFile never_committed(path);
   }
+  io::check_distinct(paths);
 }
 
 int finish(const verify::Report& report, const ReportFiles& files) {
-  if (!files.json.empty()) io::write_file(files.json, report::to_json(report));
-  if (!files.junit.empty()) io::write_file(files.junit, report::to_junit(report));
-  if (!files.html.empty()) io::write_file(files.html, report::to_html(report));
+  check_writable(files);
+  for (const auto& [path, kind, render] : wanted_reports(files)) io::write_file(path, render(report));
   return report.exit_status();
 }
 

@@ -19,10 +19,10 @@ struct ReportFiles {
 };
 Options report_options(ReportFiles& files);
 
-// Refuses a report file that cannot be written, before a long run rather than after it.
+// Refuses a report file that cannot or must not be written, before a long run rather than after it.
 void check_writable(const ReportFiles& files);
 
-// Writes the report files and gives the exit status.
+// Checks them again, now that the inputs are known; then writes the report files and gives the exit status.
 int finish(const verify::Report& report, const ReportFiles& files);
 
 }  // namespace npuref::cli

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "npuref/io/case_file.h"
+#include "npuref/io/forms.h"
 #include "npuref/io/raw.h"
 #include "npuref/io/tensor_file.h"
 #include "npuref/io/tensor_text.h"
@@ -30,7 +31,7 @@ Word split_word(std::string_view word) {
 // `type` is empty, a dtype or a whole tensor type; `known` is the type to take if neither it nor the file has
 // one.
 Tensor read_file(std::string_view name, std::string_view type, const std::filesystem::path& path,
-                 const Tensor* known, const FileOpener& open) {
+                 const Tensor* known, const FileOpener& open, PaddingNotes* notes) {
   const Bytes bytes = open(path);
   const std::optional<Tensor> typed = parse_typed_file(path, bytes, name);
   if (typed && type.empty()) return *typed;
@@ -42,11 +43,16 @@ Tensor read_file(std::string_view name, std::string_view type, const std::filesy
                         : type.empty()
                             ? *known
                             : Tensor::placeholder(parse_dtype(type), (typed ? *typed : *known).shape());
-  if (typed) return retype(*typed, wanted.dtype(), wanted.shape());
-  return retype(parse_raw(bytes, DType::UInt8, {std::ssize(bytes.data)}), wanted.dtype(), wanted.shape());
+  if (typed) return retype(*typed, wanted.dtype(), wanted.shape()).tensor;
+  const auto [tensor, form] = retype(parse_raw(bytes, DType::UInt8, {std::ssize(bytes.data)}), wanted.dtype(),
+                                     wanted.shape(), notes != nullptr ? Padding::Allowed : Padding::Refused);
+  if (notes != nullptr && std::ssize(bytes.data) > std::max(tensor.size(), std::ssize(tensor.bytes()))) {
+    notes->push_back(fmt::format("{} was saved {}; it was read as {}", name, form, type_string(tensor)));
+  }
+  return tensor;
 }
 
-Tensor parse_tensor(const Word& word, const Tensor* known, const FileOpener& open) {
+Tensor parse_tensor(const Word& word, const Tensor* known, const FileOpener& open, PaddingNotes* notes) {
   const std::size_t mark = word.value.find_first_of("@:");
   const std::string_view type = word.value.substr(0, mark);
   if (mark == std::string_view::npos) {
@@ -55,7 +61,7 @@ Tensor parse_tensor(const Word& word, const Tensor* known, const FileOpener& ope
     return empty ? Tensor::zeros(placeholder.dtype(), placeholder.shape()) : placeholder;
   }
   const std::string_view rest = word.value.substr(mark + 1);
-  if (word.value[mark] == '@') return read_file(word.name, type, rest, known, open);
+  if (word.value[mark] == '@') return read_file(word.name, type, rest, known, open, notes);
   return parse_values(parse_type(type), split(rest, ','));
 }
 
@@ -67,12 +73,16 @@ const Tensor* replaced_input(const Call& call, std::string_view name) {
 [[noreturn]] void refuse_name(const Signature& signature, std::string_view name) {
   std::vector<std::string_view> inputs;
   std::vector<std::string_view> attributes;
+  std::vector<std::string_view> outputs;
+  outputs.reserve(signature.outputs.size());
+  for (const OutputSpec& output : signature.outputs) outputs.push_back(output.name);
   inputs.reserve(signature.inputs.size());
   attributes.reserve(signature.attributes.size());
   for (const InputSpec& input : signature.inputs) inputs.push_back(input.name);
   for (const AttributeSpec& attribute : signature.attributes) attributes.push_back(attribute.name);
-  throw Error(fmt::format("{} has no input or attribute '{}'; its inputs are {}, and its attributes {}",
-                          signature.name, name, fmt::join(inputs, ", "), fmt::join(attributes, ", ")));
+  throw Error(fmt::format(
+      "{} has no input or attribute '{}'; its inputs are {}, and its attributes {} (its outputs are {})",
+      signature.name, name, fmt::join(inputs, ", "), fmt::join(attributes, ", "), fmt::join(outputs, ", ")));
 }
 
 // "[1, 2]", "(1, 2)" or "1,2". JSON has a member that is not finite in quotes.
@@ -113,7 +123,7 @@ bool is_argument(std::string_view word) {
 }
 
 Tensor parse_tensor_value(std::string_view name, std::string_view value) {
-  return parse_tensor({name, value}, nullptr, map_file);
+  return parse_tensor({name, value}, nullptr, map_file, nullptr);
 }
 
 void set_attribute_from_text(Call& call, std::string_view name, std::string_view text) {
@@ -123,7 +133,8 @@ void set_attribute_from_text(Call& call, std::string_view name, std::string_view
   call.set_attribute(name, parse_attribute(type, text).value_or(std::string(text)));
 }
 
-void apply_arguments(Call& call, std::span<const std::string> words, const FileOpener& open) {
+void apply_arguments(Call& call, std::span<const std::string> words, const FileOpener& open,
+                     PaddingNotes* notes) {
   const Signature& signature = call.signature();
   NamedTensors inputs;
   std::set<std::size_t> attributes;
@@ -136,22 +147,23 @@ void apply_arguments(Call& call, std::span<const std::string> words, const FileO
         return;
       }
       if (!signature.find_input(word.name.substr(0, word.name.find('.')))) refuse_name(signature, word.name);
-      inputs.push_back({std::string(word.name), parse_tensor(word, replaced_input(call, word.name), open)});
+      inputs.push_back(
+          {std::string(word.name), parse_tensor(word, replaced_input(call, word.name), open, notes)});
     });
   }
   call.bind_inputs(inputs);
 }
 
 NamedTensors read_output_arguments(const Signature& signature, const NamedTensors& types,
-                                   std::span<const std::string> words) {
+                                   std::span<const std::string> words, PaddingNotes* notes) {
   NamedTensors outputs;
   for (const std::string& text : words) {
     at_place(excerpt(text), [&] {
       const Word word = split_word(text);
       const Tensor* type = find_tensor(types, signature.outputs[output_position(signature, word.name)].name);
-      if (type == nullptr) return;
+      if (type == nullptr) return add_output(outputs, signature, word.name, {});
       Tensor tensor = word.value.starts_with('@') ? read_output_file(word.value.substr(1), word.name, *type)
-                                                  : parse_tensor(word, type, map_file);
+                                                  : parse_tensor(word, type, map_file, notes);
       if (!tensor.has_data())
         throw Error(fmt::format("it has no values; give a file, as in {}=@FILE", word.name));
       add_output(outputs, signature, word.name, std::move(tensor));

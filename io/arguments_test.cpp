@@ -28,7 +28,7 @@ class Arguments : public testing::Test {
   Tensor y(DType dtype, const std::string& value) {
     const NamedTensors types = {{"y", Tensor::placeholder(dtype, {2, 2})}};
     return read_output_arguments(call_.signature(), types, Words{"mxscale=@unproduced", "Y=" + value})
-        .at(0)
+        .at(1)
         .tensor;
   }
   Tensor npy(const std::string& file) { return parse_npy(Bytes::of(file)).clone(); }
@@ -81,9 +81,9 @@ TEST_F(Arguments, ReadFiles) {
   EXPECT_THAT(to_doubles(x("e2m1" + at_file("n.npy", npy_file("|V1", "(3,)", "\1\2\17")))),
               ElementsAre(0.5, 1, -6));
   EXPECT_REFUSED(x("bf16" + at_file("h.npy", npy_file("<f2", "(2,)", one_two_))), "it holds float16[2]");
-  EXPECT_REFUSED(x("bf16[1,2]" + at_file("t.npy", npy_file("<V2", "(2, 1)", one_two_))),
-                 "it holds bfloat16[2,1]");
-  EXPECT_REFUSED(x(at_file("a.pt", "")), "npuref.compare");
+  EXPECT_REFUSED(x("bf16[3,2]" + at_file("t.npy", npy_file("<V2", "(2, 3)", "123456789012"))),
+                 "it holds bfloat16[2,3]");
+  EXPECT_REFUSED(x(at_file("a.pt", "")), "torch.save");
 
   write_outputs(directory_ / "s.safetensors", {{"w", Tensor::zeros(DType::Int8, {})}, {"x", x("f32[1]:3")}});
   EXPECT_THAT(to_doubles(x("@" + (directory_ / "s.safetensors").string())), ElementsAre(3));

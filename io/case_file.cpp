@@ -6,7 +6,9 @@
 #include <cmath>
 
 #include "npuref/io/arguments.h"
+#include "npuref/io/forms.h"
 #include "npuref/io/json.h"
+#include "npuref/io/tensor_text.h"
 #include "npuref/io/text.h"
 
 namespace npuref::io {
@@ -15,6 +17,8 @@ namespace {
 using nlohmann::json;
 
 constexpr std::string_view kExpectedPrefix = "expected.";
+// Inference tells the type of an output that is stored as bytes, but an input must say its own.
+constexpr const char* kTypePrefix = "type.";
 
 std::optional<std::string> take(Metadata& metadata, const std::string& key) {
   auto node = metadata.extract(key);
@@ -84,12 +88,18 @@ CaseFile to_case(TensorFile file, const OperatorLookup& lookup) {
 
   NamedTensors inputs;
   for (NamedTensor& entry : file.tensors) {
+    if (entry.name.starts_with(kEarlierPrefix)) continue;
     if (entry.name.starts_with(kExpectedPrefix)) {
       add_output(result.expected, result.call.signature(), entry.name.substr(kExpectedPrefix.size()),
                  entry.tensor);
-    } else {
-      inputs.push_back(std::move(entry));
+      continue;
     }
+    if (const auto text = take(result.metadata, kTypePrefix + entry.name)) {
+      const Tensor type = parse_type(*text);
+      entry.tensor =
+          at_place(entry.name, [&] { return retype(entry.tensor, type.dtype(), type.shape()).tensor; });
+    }
+    inputs.push_back(std::move(entry));
   }
   result.call.bind_inputs(inputs);
   return result;
@@ -106,6 +116,9 @@ void write_case(const std::filesystem::path& path, const Call& call, const Named
   metadata["attrs"] = attributes_to_json(call);
   metadata["soc"] = to_string(call.soc());
   TensorFile file{call.named_inputs(), std::move(metadata)};
+  for (const auto& [name, tensor] : file.tensors) {
+    if (!can_store_type(tensor)) file.metadata[kTypePrefix + name] = type_string(tensor);
+  }
   for (const auto& [name, tensor] : expected)
     file.tensors.push_back({std::string(kExpectedPrefix) + name, tensor});
   write_safetensors(path, file);

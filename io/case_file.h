@@ -13,6 +13,9 @@ namespace npuref::io {
 // Gives the operator of that name or throws Error; get_operator() in runtime/operators.h is one.
 using OperatorLookup = std::function<const Operator&(std::string_view name)>;
 
+// A saved failure keeps the calls that lead to it under names that begin so. They are no part of its case.
+inline constexpr std::string_view kEarlierPrefix = "earlier.";
+
 struct CaseFile {
   Call call;              // with the chip of metadata `soc`; not yet validated
   NamedTensors expected;  // as stored, but under the signature's output names

@@ -33,7 +33,7 @@ TEST(Safetensors, EveryDTypeComesBackMappedWhateverTheOrderWritten) {
   NamedTensors tensors;
   for (const DType dtype : all_dtypes()) {
     if (dtype == DType::Float4E1M2) continue;
-    tensors.push_back({std::string(to_string(dtype)), from_doubles(dtype, {2, 3}, {1, 0, 1, 1, 0, 0})});
+    tensors.push_back({std::string(to_string(dtype)), from_doubles(dtype, {3, 2}, {1, 0, 1, 1, 0, 0})});
   }
   write_outputs(directory / "a", tensors);
   write_outputs(directory / "b", {tensors.rbegin(), tensors.rend()});
@@ -50,10 +50,12 @@ TEST(Safetensors, EveryDTypeComesBackMappedWhateverTheOrderWritten) {
 TEST(Safetensors, WhatItCannotSayIsFlatPackedBytes) {
   const TemporaryDirectory directory;
   write_outputs(directory / "a", {{"e1m2", from_doubles(DType::Float4E1M2, {2, 2}, {0.25, 0.5, 0.75, 1})},
-                                  {"odd", from_doubles(DType::Float4E2M1, {1, 3}, {0.5, 1, 6})}});
+                                  {"odd", from_doubles(DType::Float4E2M1, {1, 3}, {0.5, 1, 6})},
+                                  {"odd_rows", from_doubles(DType::Float4E2M1, {2, 1}, {0.5, 1})}});
   const NamedTensors read = read_outputs(directory / "a");
   EXPECT_TRUE(identical(read[0].tensor, Tensor::of<std::uint8_t>(DType::UInt8, {0x21, 0x43})));
   EXPECT_TRUE(identical(read[1].tensor, Tensor::of<std::uint8_t>(DType::UInt8, {0x21, 0x07})));
+  EXPECT_TRUE(identical(read[2].tensor, Tensor::of<std::uint8_t>(DType::UInt8, {0x21})));
 }
 
 TEST(Safetensors, ReadsMisalignedData) {
@@ -141,6 +143,13 @@ TEST(CaseFile, KeepsBoolsListsAndEveryDigitOfAReal) {
   EXPECT_REFUSED(set_attribute_from_text(read, "strides", "1,2.5"),
                  "must be a list of at most 1000 integers");
   EXPECT_REFUSED(set_attribute_from_text(read, "ceil", "2"), "must be true or false");
+}
+
+TEST(CaseFile, KeepsTheTypeOfAnInputThatIsStoredAsBytes) {
+  const TemporaryDirectory directory;
+  Call call(get_operator("DynamicMxQuant"));
+  write_case(directory / "case", call.set_input("x", from_doubles(DType::Float4E1M2, {1, 3}, {0.25, 1, -1})));
+  EXPECT_TRUE(identical(read_case(directory / "case", get_operator).call.input("x"), call.input("x")));
 }
 
 TEST(CaseFile, TakesOtherSpellings) {

@@ -37,7 +37,9 @@ class Parser {
     return true;
   }
   [[noreturn]] void fail(std::string_view wanted) const {
-    throw Error(fmt::format("expected {} at character {} of {}", wanted, at_ + 1, excerpt(text_)));
+    const std::string cause = name_non_ascii(text_.substr(at_, text_.find_first_of(",'\"", at_) - at_));
+    throw Error(fmt::format("expected {} at character {} of {}{}{}", wanted, at_ + 1, excerpt(text_),
+                            cause.empty() ? "" : ": ", cause));
   }
 
   // Reads up to and including `close`, and tells whether there was a comma.

@@ -30,16 +30,6 @@ int standard_stream(const struct stat& file) {
   return -1;
 }
 
-// Unlike fs::canonical, this follows a link to a file that does not exist yet.
-fs::path past_links(fs::path path) {
-  std::error_code not_a_link;
-  for (fs::path next = fs::read_symlink(path, not_a_link); !not_a_link;
-       next = fs::read_symlink(path, not_a_link)) {
-    path = path.parent_path() / next;
-  }
-  return path;
-}
-
 fs::path temporary_beside(const fs::path& target) {
   std::random_device random;
   return target.parent_path() / fmt::format(".npuref-{:08x}{:08x}.tmp", random(), random());
@@ -48,6 +38,23 @@ fs::path temporary_beside(const fs::path& target) {
 std::string proc_name(const Descriptor& file) { return fmt::format("/proc/self/fd/{}", file.get()); }
 
 }  // namespace
+
+bool is_written_in_place(const fs::path& path) {
+  struct stat older{};
+  // A loop of links counts too: opening it fails, and replaces nothing.
+  if (stat(path.c_str(), &older) != 0) return errno != ENOENT;
+  return !S_ISREG(older.st_mode) || standard_stream(older) >= 0;
+}
+
+fs::path past_links(fs::path path) {
+  path = fs::absolute(path);
+  std::error_code not_a_link;
+  for (fs::path next = fs::read_symlink(path, not_a_link); !not_a_link;
+       next = fs::read_symlink(path, not_a_link)) {
+    path = path.parent_path() / next;
+  }
+  return path;
+}
 
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   struct stat older{};
@@ -60,7 +67,7 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
     file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
   } else {
     if (exists && access(path_.c_str(), W_OK) != 0) fail();
-    target_ = past_links(fs::absolute(path_));
+    target_ = past_links(path_);
     open_temporary();
     if (exists) fchmod(file_.get(), older.st_mode & 0777);
   }

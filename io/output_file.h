@@ -33,6 +33,12 @@ class OutputFile {
   std::size_t size_ = 0;
 };
 
+// Whether OutputFile would write into what is there, rather than replace it.
+bool is_written_in_place(const std::filesystem::path& path);
+
+// The absolute path that a symbolic link leads to, even if nothing is there yet.
+std::filesystem::path past_links(std::filesystem::path path);
+
 void write_file(const std::filesystem::path& path, std::string_view text);
 
 // Makes the directory and its parents, unless they exist. Throws Error.

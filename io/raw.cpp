@@ -2,17 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "npuref/core/convert.h"
+#include <algorithm>
+
 #include "npuref/core/error.h"
 
 namespace npuref::io {
 namespace {
 
 std::int64_t element_bytes(DType dtype) { return ceil_div(bit_width(dtype), 8); }
-
-bool is_unpacked(std::int64_t size, DType dtype, const Shape& shape) {
-  return bit_width(dtype) == 4 && size == element_count(shape);
-}
 
 }  // namespace
 
@@ -29,20 +26,8 @@ Tensor parse_raw(const Bytes& bytes, DType dtype, const Shape& shape) {
   return copy;
 }
 
-Tensor retype(const Tensor& codes, DType dtype, const Shape& shape) {
-  const bool holds_codes =
-      codes.dtype() == DType::UInt8 ||
-      (!is_floating(codes.dtype()) && is_floating(dtype) && bit_width(codes.dtype()) <= 16 &&
-       element_bytes(codes.dtype()) == element_bytes(dtype));
-  const bool other_shape = codes.shape().size() > 1 && codes.shape() != shape &&
-                           element_bytes(codes.dtype()) == element_bytes(dtype) && bit_width(dtype) != 4;
-  if ((codes.dtype() != dtype && !holds_codes) || other_shape) {
-    throw Error(fmt::format("it holds {}, not {}", type_string(codes), type_string(dtype, shape)));
-  }
-  if (bit_width(codes.dtype()) == 8 && codes.size() > 1 && is_unpacked(codes.size(), dtype, shape)) {
-    return pack_nibbles(codes.reinterpreted(DType::UInt8, shape), dtype);
-  }
-  return parse_raw({codes.bytes(), codes.owner()}, dtype, shape);
+bool holds_nibbles(std::span<const std::byte> bytes) {
+  return std::ranges::all_of(bytes, [](std::byte code) { return code <= std::byte{15}; });
 }
 
 Tensor parse_raw_output(const Bytes& bytes, const Tensor& placeholder) {
@@ -50,7 +35,10 @@ Tensor parse_raw_output(const Bytes& bytes, const Tensor& placeholder) {
   const Shape& shape = placeholder.shape();
   const std::int64_t size = std::ssize(bytes.data);
   if (size == byte_size(dtype, shape)) return parse_raw(bytes, dtype, shape);
-  if (is_unpacked(size, dtype, shape)) return parse_raw(bytes, DType::UInt8, shape);
+  if (bit_width(dtype) == 4 && size == placeholder.size() && holds_nibbles(bytes.data)) {
+    return parse_raw(bytes, DType::UInt8, shape);
+  }
+  if (size > byte_size(dtype, shape)) return parse_raw(bytes, DType::UInt8, {size});
   if (bit_width(dtype) == 4) return parse_raw(bytes, dtype, {2 * size});
   if (size % element_bytes(dtype) != 0) return parse_raw(bytes, DType::UInt8, {size});
   return parse_raw(bytes, dtype, {size / element_bytes(dtype)});

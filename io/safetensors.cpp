@@ -7,6 +7,7 @@
 #include <array>
 #include <bit>
 
+#include "npuref/io/cursor.h"
 #include "npuref/io/json.h"
 #include "npuref/io/output_file.h"
 #include "npuref/io/raw.h"
@@ -74,7 +75,7 @@ std::vector<std::int64_t> parse_sizes(const json& entry, const char* key) {
 
 struct Entry {
   std::string name;
-  DType dtype;
+  json dtype;
   Shape shape;
   std::pair<std::int64_t, std::int64_t> range;
 };
@@ -82,7 +83,7 @@ struct Entry {
 Entry parse_entry(const std::string& name, const json& entry) {
   const std::vector<std::int64_t> offsets = parse_sizes(entry, "data_offsets");
   if (offsets.size() != 2 || offsets[0] > offsets[1]) throw Error("its data_offsets must be [begin, end]");
-  return {name, parse_dtype(field(entry, "dtype")), parse_sizes(entry, "shape"), {offsets[0], offsets[1]}};
+  return {name, field(entry, "dtype"), parse_sizes(entry, "shape"), {offsets[0], offsets[1]}};
 }
 
 Metadata parse_metadata(const json& object) {
@@ -118,8 +119,7 @@ std::size_t header_size(const Bytes& bytes) {
                     ? "the file is empty"
                     : "it is not a safetensors file; it begins " + excerpt(bytes.text().substr(0, 32)));
   }
-  std::uint64_t size = 0;
-  std::memcpy(&size, bytes.data.data(), sizeof size);
+  const std::uint64_t size = Cursor(bytes.text()).number(kLengthBytes);
   if (size > kMaxHeaderBytes) {
     throw Error(fmt::format("its header takes {} bytes; the limit is {}", size, kMaxHeaderBytes));
   }
@@ -130,9 +130,7 @@ std::size_t header_size(const Bytes& bytes) {
 Tensor as_stored(const NamedTensor& entry) {
   const Tensor& tensor = entry.tensor;
   if (!tensor.has_data()) throw Error(fmt::format("{} is only a type, {}", entry.name, type_string(tensor)));
-  const bool sayable =
-      tensor.dtype() != DType::Float4E1M2 && (bit_width(tensor.dtype()) != 4 || tensor.size() % 2 == 0);
-  return sayable ? tensor : tensor.reinterpreted(DType::UInt8, {std::ssize(tensor.bytes())});
+  return can_store_type(tensor) ? tensor : tensor.reinterpreted(DType::UInt8, {std::ssize(tensor.bytes())});
 }
 
 std::string header_of(const NamedTensors& tensors, const Metadata& metadata) {
@@ -154,13 +152,25 @@ std::string header_of(const NamedTensors& tensors, const Metadata& metadata) {
 
 }  // namespace
 
-TensorFile parse_safetensors(const Bytes& bytes) {
+bool can_store_type(const Tensor& tensor) {
+  if (bit_width(tensor.dtype()) != 4) return true;
+  return tensor.dtype() == DType::Float4E2M1 && !tensor.shape().empty() && tensor.shape().back() % 2 == 0;
+}
+
+bool looks_like_safetensors(const Bytes& bytes) {
+  if (bytes.data.size() <= kLengthBytes || !bytes.text().substr(kLengthBytes).starts_with("{\""))
+    return false;
+  const std::uint64_t size = Cursor(bytes.text()).number(kLengthBytes);
+  return size > 0 && size <= kMaxHeaderBytes;
+}
+
+TensorIndex index_safetensors(const Bytes& bytes) {
   const std::size_t size = header_size(bytes);
   const json header =
       at_place("its header", [&] { return parse_json_object(bytes.text().substr(kLengthBytes, size), 3); });
   const Bytes data = bytes.slice(kLengthBytes + size);
 
-  TensorFile file;
+  TensorIndex file;
   std::vector<Entry> entries;
   for (const auto& item : header.items()) {
     if (item.key() == kMetadataKey) {
@@ -173,9 +183,17 @@ TensorFile parse_safetensors(const Bytes& bytes) {
   check_coverage(entries, std::ssize(data.data));
   for (const Entry& entry : entries) {
     const Bytes part = data.slice(entry.range.first, entry.range.second - entry.range.first);
-    at_place("tensor " + excerpt(entry.name),
-             [&] { file.tensors.push_back({entry.name, parse_raw(part, entry.dtype, entry.shape)}); });
+    file.tensors.push_back(
+        {entry.name, [part, entry] { return parse_raw(part, parse_dtype(entry.dtype), entry.shape); }});
   }
+  return file;
+}
+
+TensorFile parse_safetensors(const Bytes& bytes) {
+  TensorIndex index = index_safetensors(bytes);
+  TensorFile file{{}, std::move(index.metadata)};
+  for (const auto& [name, load] : index.tensors)
+    file.tensors.push_back({name, at_place("tensor " + excerpt(name), load)});
   return file;
 }
 

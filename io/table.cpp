@@ -13,15 +13,6 @@ namespace {
 
 constexpr int kMaxTitleLines = 100;
 
-// "Test Case-Name" and "testcase_name" have one key.
-std::string key_of(std::string_view name) {
-  std::string key;
-  for (const unsigned char c : name) {
-    if (c != '_' && c != ' ' && c != '-') key += static_cast<char>(std::tolower(c));
-  }
-  return key;
-}
-
 std::string_view as_utf8(std::string_view text) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (text.starts_with("PK\x03\x04")) throw Error("it is an Excel workbook; save it as CSV");
@@ -32,6 +23,14 @@ std::string_view as_utf8(std::string_view text) {
 }
 
 }  // namespace
+
+std::string column_key(std::string_view name) {
+  std::string key;
+  for (const unsigned char c : name) {
+    if (c != '_' && c != ' ' && c != '-') key += static_cast<char>(std::tolower(c));
+  }
+  return key;
+}
 
 Table::Table(std::string_view text, std::span<const std::string_view> key_columns) : reader_(text, ',') {
   text = as_utf8(text);
@@ -45,7 +44,7 @@ Table::Table(std::string_view text, std::span<const std::string_view> key_column
 
 bool Table::find_header(std::span<const std::string_view> key_columns) {
   const auto is_key = [&](const std::string& cell) {
-    return std::ranges::count(key_columns, key_of(cell), key_of) > 0;
+    return std::ranges::count(key_columns, column_key(cell), column_key) > 0;
   };
   for (int i = 0; header_.cells.empty(); ++i) {
     std::optional<CsvRecord> record = reader_.next();
@@ -53,7 +52,7 @@ bool Table::find_header(std::span<const std::string_view> key_columns) {
     if (std::ranges::any_of(record->cells, is_key)) header_ = *std::move(record);
   }
   for (std::size_t i = 0; i < header_.cells.size(); ++i) {
-    if (!header_.cells[i].empty() && !columns_.emplace(key_of(header_.cells[i]), i).second) {
+    if (!header_.cells[i].empty() && !columns_.emplace(column_key(header_.cells[i]), i).second) {
       throw Error(fmt::format("line {}, column {}: the header has {} twice", header_.line, i + 1,
                               excerpt(header_.cells[i])));
     }
@@ -81,7 +80,7 @@ void Table::check_width(const CsvRecord& row) const {
 }
 
 std::optional<std::size_t> Table::find_column(std::string_view name) const {
-  const auto found = columns_.find(key_of(name));
+  const auto found = columns_.find(column_key(name));
   return found == columns_.end() ? std::nullopt : std::optional(found->second);
 }
 

@@ -7,6 +7,9 @@
 
 namespace npuref::io {
 
+// "Test Case-Name" and "testcase_name" have one key.
+std::string column_key(std::string_view name);
+
 // A CSV file as people save it: with a byte order mark, another separator, a title above the header, blank
 // rows, or column names in another letter case. Errors name the line.
 class Table {
@@ -19,6 +22,7 @@ class Table {
   // Throws Error if the row has cells beyond the header's, or if the file ends within it.
   void check_width(const CsvRecord& row) const;
 
+  const std::vector<std::string>& header() const { return header_.cells; }
   // The position of a column, by its name in snake case.
   std::optional<std::size_t> find_column(std::string_view name) const;
   // Empty if there is no such column.

@@ -2,13 +2,29 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace npuref::io {
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  const std::size_t first = text.find_first_not_of(kSpace);
-  if (first == std::string_view::npos) return text.substr(0, 0);
-  return text.substr(first, text.find_last_not_of(kSpace) + 1 - first);
+  // The last three come from web pages and Chinese input methods.
+  constexpr std::string_view kSpaces[] = {" ", "\t", "\r", "\n", "\u00A0", "\u200B", "\u3000"};
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : kSpaces) {
+      while (text.starts_with(space)) text.remove_prefix(space.size());
+      while (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+std::string name_non_ascii(std::string_view text) {
+  const auto is_ascii = [](unsigned char c) { return c < 0x80; };
+  const auto* first = std::ranges::find_if_not(text, is_ascii);
+  if (first == text.end()) return "";
+  const auto* end = std::find_if(first + 1, text.end(), [](unsigned char c) { return (c & 0xC0) != 0x80; });
+  return fmt::format("{} is not an ASCII character; it may be a full-width one", excerpt({first, end}));
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

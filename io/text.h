@@ -12,6 +12,9 @@ namespace npuref::io {
 
 std::string_view trim(std::string_view text);
 
+// A sentence on the first character that is not ASCII; empty if there is none.
+std::string name_non_ascii(std::string_view text);
+
 // The trimmed pieces between separators; none for blank text.
 std::vector<std::string_view> split(std::string_view text, char separator);
 

@@ -35,12 +35,12 @@ bool same_value(double a, double b) {
 
 }  // namespace
 
-void Tally::add(std::span<const double> golden, std::span<const double> actual) {
+void Tally::add(std::span<const double> golden, std::span<const double> actual, std::int64_t offset) {
   const std::optional<Limits> limits = limits_of(dtype_);
   Tally part(dtype_);
   part.count_ = std::ssize(golden);
   for (std::size_t i = 0; i < golden.size(); ++i) {
-    const double error = std::abs(actual[i] - golden[i]);
+    const double error = static_cast<float>(std::abs(actual[i] - golden[i]));  // TTK works in float32
     if (!limits || !std::isfinite(error)) {
       part.mismatched_ += same_value(golden[i], actual[i]) ? 0 : 1;
       continue;
@@ -49,10 +49,11 @@ void Tally::add(std::span<const double> golden, std::span<const double> actual) 
     if (error == 0) continue;
     const double size = std::abs(golden[i]);
     const double relative = error / (size + 1e-7);
-    part.outside_ += error > limits->atol + limits->rtol * size ? 1 : 0;
+    part.outside_ += error > static_cast<float>(limits->atol + limits->rtol * size) ? 1 : 0;
     part.relative_sum_ += relative;
     part.largest_relative_ = std::max(part.largest_relative_, relative);
-    if (std::pair(error, size) > std::pair(part.largest_error_, part.golden_at_largest_)) {
+    if (error > part.largest_error_) {
+      part.index_of_largest_ = offset + static_cast<std::int64_t>(i);
       part.largest_error_ = error;
       part.golden_at_largest_ = size;
     }
@@ -67,8 +68,9 @@ void Tally::merge(const Tally& other) {
   outside_ += other.outside_;
   relative_sum_ += other.relative_sum_;
   largest_relative_ = std::max(largest_relative_, other.largest_relative_);
-  if (std::pair(other.largest_error_, other.golden_at_largest_) >
-      std::pair(largest_error_, golden_at_largest_)) {
+  if (std::pair(other.largest_error_, -other.index_of_largest_) >
+      std::pair(largest_error_, -index_of_largest_)) {
+    index_of_largest_ = other.index_of_largest_;
     largest_error_ = other.largest_error_;
     golden_at_largest_ = other.golden_at_largest_;
   }

@@ -18,12 +18,13 @@ struct Verdict {
 };
 
 // The statistics behind TTK's pass criteria, over one output or a part of it. As in TTK, integers, FP4 and
-// E8M0 are compared exactly under either.
+// E8M0 are compared exactly under either. docs/ttk.md names the commits of TTK that this follows.
 class Tally {
  public:
   explicit Tally(DType dtype) : dtype_(dtype) {}
 
-  void add(std::span<const double> golden, std::span<const double> actual);
+  // `offset` is the first element's flat index: of equal errors, the earliest sets the limit of `mixed`.
+  void add(std::span<const double> golden, std::span<const double> actual, std::int64_t offset = 0);
   void merge(const Tally& other);
 
   Verdict mixed() const;
@@ -39,6 +40,7 @@ class Tally {
   std::int64_t mismatched_ = 0;  // in NaN or infinity; for an exact dtype, in anything
   std::int64_t outside_ = 0;     // of `mixed`'s tolerance
   double largest_error_ = 0;
+  std::int64_t index_of_largest_ = 0;
   double golden_at_largest_ = 0;
   double relative_sum_ = 0;
   double largest_relative_ = 0;

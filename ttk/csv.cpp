@@ -13,21 +13,16 @@
 #include "npuref/io/mapped_file.h"
 #include "npuref/io/table.h"
 #include "npuref/io/text.h"
+#include "npuref/ttk/cells.h"
+#include "npuref/ttk/columns.h"
 
 namespace npuref::io {
 namespace {
 
-using Slots = std::vector<TtkSlot>;
+using namespace ttk_cells;
 using Columns = std::initializer_list<std::string_view>;
 
 constexpr std::string_view kAclnn = "aclnn";
-
-bool is_flat(const Literal& literal) { return std::ranges::none_of(literal.items, &Literal::is_sequence); }
-
-// A lone value stands for a tuple of one.
-std::span<const Literal> members(const Literal& literal) {
-  return literal.is_sequence() ? std::span(literal.items) : std::span(&literal, literal.is_none() ? 0 : 1);
-}
 
 // Cells may hold bare words, such as float16, ELEWISE or Ascend950.
 Literal parse_cell(std::string_view cell) {
@@ -38,121 +33,38 @@ Literal parse_cell(std::string_view cell) {
   return word ? Literal{Literal::Kind::String, std::string(cell)} : parse_literal(cell);
 }
 
-TtkTensor parse_shape(const Literal& dims) {
-  TtkTensor tensor;
-  for (const Literal& dim : members(dims)) tensor.shape.push_back(dim.integer());
-  if (tensor.shape.size() > kMaxRank) {
-    throw Error(fmt::format("a shape has rank {}; the limit is {}", tensor.shape.size(), kMaxRank));
-  }
-  return tensor;
+// A name that is compared with ours, and would differ unseen.
+void check_name(std::string_view name) {
+  const std::string cause = name_non_ascii(name);
+  if (!cause.empty()) throw Error(fmt::format("in {}, {}", excerpt(name), cause));
 }
 
-Slots parse_shapes(const Literal& shapes) {
-  const std::span<const Literal> all = members(shapes);
-  if (!all.empty() && std::ranges::all_of(all, &Literal::is_number)) return {{{parse_shape(shapes)}}};
-  Slots slots;
-  for (const Literal& shape : all) {
-    TtkSlot& slot = slots.emplace_back(TtkSlot{.is_list = !is_flat(shape)});
-    for (const Literal& member : slot.is_list ? std::span(shape.items) : std::span(&shape, 1)) {
-      if (!member.is_none()) slot.tensors.push_back(parse_shape(member));
-    }
-  }
-  return slots;
-}
-
-// Pairs each tensor with its entry in a cell that has one entry for all, for each slot, or for each tensor.
-template <class IsEntry, class Apply>
-void distribute(const Literal& cell, Slots& slots, const IsEntry& is_entry, const Apply& apply) {
-  static const Literal kNone;
-  const auto pick = [&](const Literal* from, std::size_t index) {
-    if (is_entry(*from)) return from;
-    const std::vector<Literal>& items = from->sequence();
-    return items.size() == 1 ? items.data() : index < items.size() ? &items[index] : &kNone;
-  };
-  std::size_t count = 0;
-  for (const TtkSlot& slot : slots) count += slot.is_list ? slot.tensors.size() : 1;
-  const bool flattened = count != slots.size() && cell.items.size() == count;
-  for (std::size_t position = 0, flat = 0; TtkSlot & slot : slots) {
-    for (std::size_t member = 0; member < slot.tensors.size(); ++member) {
-      apply(slot.tensors[member], *pick(pick(&cell, flattened ? flat + member : position), member));
-    }
-    flat += slot.is_list ? slot.tensors.size() : 1;
-    ++position;
-  }
-}
-
-void set_dtypes(const Literal& cell, Slots& slots) {
-  static constexpr std::size_t kLongestName = 64;
-  distribute(cell, slots, std::not_fn(&Literal::is_sequence), [](TtkTensor& tensor, const Literal& dtype) {
-    if (dtype.is_none())
-      throw Error(fmt::format("the tensor of shape {} has no dtype", to_string(tensor.shape)));
-    tensor.dtype = dtype.string().substr(0, kLongestName);
-  });
-}
-
-void set_origin_formats(const Literal& cell, Slots& slots) {
-  distribute(cell, slots, std::not_fn(&Literal::is_sequence), [](TtkTensor& tensor, const Literal& format) {
-    if (!format.is_none()) tensor.origin_format = format.string();
-  });
-}
-
-void set_origin_shapes(const Literal& cell, Slots& slots) {
-  const Slots origins = cell.is_none() ? slots : parse_shapes(cell);
-  for (std::size_t i = 0; i < std::min(slots.size(), origins.size()); ++i) {
-    for (std::size_t k = 0; k < std::min(slots[i].tensors.size(), origins[i].tensors.size()); ++k) {
-      slots[i].tensors[k].origin_shape = origins[i].tensors[k].shape;
-    }
-  }
-}
-
-double range_value(const Literal& value) {
-  const auto spelled = value.kind == Literal::Kind::String ? parse_number<double>(value.text) : std::nullopt;
-  return spelled ? *spelled : value.real();
-}
-
-void set_ranges(const Literal& cell, Slots& slots) {
-  static constexpr std::size_t kMostValues = 64;
-  distribute(cell, slots, is_flat, [](TtkTensor& tensor, const Literal& entry) {
-    const std::span<const Literal> values = members(entry);
-    if (values.size() > kMostValues || !is_flat(entry)) {
-      throw Error(fmt::format("a range must be (low, high, extra...), of at most {} numbers", kMostValues));
-    }
-    if (values.empty()) return;
-    const Literal& high = values[values.size() > 1 ? 1 : 0];
-    if (!values[0].is_none()) tensor.range.low = range_value(values[0]);
-    if (!high.is_none()) tensor.range.high = range_value(high);
-    for (std::size_t i = 2; i < values.size(); ++i) tensor.range.extras.push_back(range_value(values[i]));
-  });
-}
+struct UnknownColumn {
+  std::size_t position;
+  std::string_view meant;  // if it may be a slip for one that changes the call
+  bool used = false;
+};
 
 class RowParser {
  public:
   RowParser(const Table& table, const CsvRecord& record, TtkRow& row)
       : table_(table), record_(record), row_(row) {}
 
-  void parse() {
+  void parse(std::span<const UnknownColumn> unknown) {
     table_.check_width(record_);
-    if (row_.op.empty())
-      with_cell({"op_name", "api_name"}, [](const Literal&) { throw Error("it is empty"); });
+    check_operator();
     parse_enabled();
-    if (row_.aclnn) {
-      parse_inputs({"tensor_view_shapes"}, {"tensor_dtypes"});
-      with_cell({"output_tensor_indexes"}, [&](const Literal& cell) { move_outputs(cell); });
-    } else {
-      parse_inputs({"input_shapes", "stc_inputs"}, {"input_dtypes", "stc_input_dtypes"});
-      with_cell({"output_shapes", "stc_outputs"}, [&](const Literal& cell) {
-        if (cell.kind != Literal::Kind::String) row_.outputs = parse_shapes(cell);
-      });
-      with_cell({"output_dtypes"}, [&](const Literal& cell) { set_dtypes(cell, row_.outputs); });
-    }
-    for (const std::string_view column : {"attributes", "other_compilation_params", "other_runtime_params"}) {
-      with_cell({column}, [&](const Literal& cell) { add_attributes(cell); });
-    }
+    check_slips(unknown);
+    row_.aclnn ? parse_aclnn_tensors() : parse_kernel_tensors();
+    parse_attributes();
     with_cell({"soc_series"}, [&](const Literal& cell) {
       for (const Literal& chips : members(cell)) {
+        check_name(chips.string());
         for (const std::string_view chip : split(chips.string(), ',')) row_.soc_series.emplace_back(chip);
       }
     });
+    row_.dump_prefix = table_.cell(record_, "dump_file_prefix");
+    if (row_.dump_prefix == "None") row_.dump_prefix.clear();
   }
 
  private:
@@ -171,6 +83,97 @@ class RowParser {
     }
   }
 
+  // The same for a cell that only a case with data needs, so that shape functions still get the row.
+  void for_data(Columns names, const std::function<void(const Literal&)>& use) {
+    try {
+      with_cell(names, use);
+    } catch (const Error& error) {
+      if (row_.obstacle.empty()) row_.obstacle = error.what();
+    }
+  }
+
+  void check_operator() {
+    const std::string_view column =
+        table_.cell(record_, "api_name").empty() && table_.find_column("op_name") ? "op_name" : "api_name";
+    // Without an operator the row is broken whichever operators are wanted.
+    const std::string op = std::exchange(row_.op, {});
+    at_place(fmt::format("line {}, column {} ({})", record_.line, *table_.find_column(column) + 1, column),
+             [&] {
+               if (op.empty()) throw Error("it is empty");
+               check_name(op);
+             });
+    row_.op = op;
+  }
+
+  void check_slips(std::span<const UnknownColumn> unknown) const {
+    for (const UnknownColumn& column : unknown) {
+      if (column.position >= record_.cells.size()) return;
+      if (column.meant.empty() || record_.cells[column.position].empty()) continue;
+      throw Error(fmt::format(
+          "line {}, column {}: TTK has no column {}; if {} is meant, rename it, else remove it", record_.line,
+          column.position + 1, excerpt(table_.header()[column.position]), column.meant));
+    }
+  }
+
+  void parse_kernel_tensors() {
+    parse_inputs({"input_shapes", "stc_inputs"}, {"input_dtypes", "stc_input_dtypes"},
+                 {"input_formats", "stc_input_formats"});
+    for_data({"manual_input_binaries", "manual_input_data_binaries"},
+             std::bind_front(set_files, std::ref(row_.inputs)));
+    with_cell({"output_shapes", "stc_outputs"}, [&](const Literal& cell) {
+      if (cell.kind != Literal::Kind::String) row_.outputs = parse_shapes(cell);
+    });
+    with_cell({"output_dtypes"}, [&](const Literal& cell) { set_dtypes(cell, row_.outputs); });
+    parse_formats(row_.outputs, {"output_formats"}, "output_ori_formats");
+    parse_goldens();
+  }
+
+  void parse_aclnn_tensors() {
+    parse_inputs({"tensor_view_shapes"}, {"tensor_dtypes"}, {"tensor_formats"});
+    for_data({"tensor_view_strides"}, [&](const Literal& cell) { check_strides(cell, row_.inputs); });
+    for_data({"tensor_view_offsets"}, [&](const Literal& cell) { check_offsets(cell, row_.inputs); });
+    for_data({"tensor_storage_shapes"},
+             [&](const Literal& cell) { check_storage_shapes(cell, row_.inputs); });
+    for_data({"manual_tensor_binaries", "manual_input_binaries"},
+             std::bind_front(set_files, std::ref(row_.inputs)));
+    with_cell({"output_tensor_indexes"}, [&](const Literal& cell) { move_outputs(cell); });
+    // A file for an output only fills its buffer beforehand.
+    set_texts({Literal::Kind::String}, row_.outputs, &TtkTensor::file);
+    parse_goldens();
+    for_data({"scalar_dtypes"}, [&](const Literal& cell) {
+      if (!members(cell).empty())
+        row_.warnings.emplace_back("scalars are not drawn at random; attributes gives their values");
+    });
+  }
+
+  // Unlike a dtype, a lone file is only the first tensor's.
+  static void set_files(Slots& slots, Literal cell) {
+    if (members(cell).empty()) return;
+    if (slots.empty()) throw Error("the row gives no shapes for these files");
+    if (!cell.is_sequence()) cell = {Literal::Kind::Sequence, "", {cell}};
+    if (cell.items.size() == 1) cell.items.resize(slots.size());
+    set_texts(cell, slots, &TtkTensor::file);
+  }
+
+  void parse_goldens() {
+    for_data({"manual_golden_binaries", "manual_output_data_binaries"},
+             std::bind_front(set_files, std::ref(row_.outputs)));
+  }
+
+  // Later columns replace what earlier ones say of an attribute.
+  void parse_attributes() {
+    const auto add = [&](const Literal& cell) { add_attributes(cell); };
+    with_cell({"attributes"}, add);
+    for (int i = 1; i <= 9; ++i) with_cell({fmt::format("attributes{}", i)}, add);
+    with_cell({"other_compilation_params"}, add);
+    with_cell({"other_runtime_params"}, add);
+    std::set<std::string> later;
+    std::ranges::reverse(row_.attributes);
+    std::erase_if(row_.attributes,
+                  [&](const auto& attribute) { return !later.insert(attribute.first).second; });
+    std::ranges::reverse(row_.attributes);
+  }
+
   void parse_enabled() {
     with_cell({"is_enabled"}, [&](const Literal& cell) {
       row_.enabled = !same_name(cell.text, "false") && cell.text != "0";
@@ -180,26 +183,35 @@ class RowParser {
     });
   }
 
-  void parse_inputs(Columns shapes, Columns dtypes) {
+  void parse_inputs(Columns shapes, Columns dtypes, Columns formats) {
     with_cell(shapes, [&](const Literal& cell) {
       if (cell.is_none()) throw Error("it is empty");
       row_.inputs = parse_shapes(cell);
     });
     with_cell(dtypes, [&](const Literal& cell) { set_dtypes(cell, row_.inputs); });
-    with_cell({"input_data_ranges"}, [&](const Literal& cell) { set_ranges(cell, row_.inputs); });
-    parse_origins();
+    with_cell({"input_data_ranges"}, [&](const Literal& cell) {
+      set_ranges(cell, row_.inputs);
+      if (has_spare_ranges(cell, row_.inputs))
+        row_.warnings.emplace_back("input_data_ranges has more ranges than there are tensors");
+    });
+    for_data({"input_ori_shapes"}, [&](const Literal& cell) { set_origin_shapes(cell, row_.inputs); });
+    parse_formats(row_.inputs, formats, "input_ori_formats");
+    for_data({"tensor_list_distribution", "stc_input_as_list_distribution"}, [](const Literal& cell) {
+      if (!members(cell).empty())
+        throw Error("this older way to group tensors is not read; nest the list's shapes instead");
+    });
   }
 
-  // Only shape functions see these, so a fault in them does not break the row.
-  void parse_origins() {
-    try {
-      for (const std::string_view column : {"input_formats", "tensor_formats", "input_ori_formats"}) {
-        with_cell({column}, [&](const Literal& cell) { set_origin_formats(cell, row_.inputs); });
-      }
-      with_cell({"input_ori_shapes"}, [&](const Literal& cell) { set_origin_shapes(cell, row_.inputs); });
-    } catch (const Error&) {
-      return;
-    }
+  void parse_formats(Slots& slots, Columns formats, std::string_view origin_formats) {
+    for_data(formats, [&](const Literal& cell) {
+      set_texts(cell, slots, &TtkTensor::format);
+      set_texts(cell, slots, &TtkTensor::origin_format);
+      check_formats(slots);
+    });
+    for_data({origin_formats}, [&](const Literal& cell) {
+      set_texts(cell, slots, &TtkTensor::origin_format);
+      if (!cell.is_none()) check_formats(slots);
+    });
   }
 
   // With no indexes, the last tensor is the output.
@@ -242,7 +254,7 @@ bool TtkRow::is_for(std::string_view cann_name) const {
   return same_name(api, cann_name) || (versioned && same_name(api.substr(0, version), cann_name));
 }
 
-std::vector<TtkRow> parse_ttk_csv(std::string_view text) {
+std::vector<TtkRow> parse_ttk_csv(std::string_view text, std::vector<std::string>* unknown) {
   if (text.size() > kMaxCsvBytes)
     throw Error(fmt::format("it takes {} bytes; the limit is {}", text.size(), kMaxCsvBytes));
   static constexpr std::array<std::string_view, 2> kKeyColumns = {"op_name", "api_name"};
@@ -251,8 +263,17 @@ std::vector<TtkRow> parse_ttk_csv(std::string_view text) {
   for (Table ahead = table; ahead.next_row();) {
     if (++count > kMaxCsvRows) throw Error(fmt::format("it has more than {} rows, the limit", kMaxCsvRows));
   }
+  std::vector<UnknownColumn> columns;
+  for (std::size_t position = 0; const std::string& name : table.header()) {
+    if (!ttk::is_known_column(name)) columns.push_back({position, ttk::likely_column(name)});
+    ++position;
+  }
   std::vector<TtkRow> rows;
   while (const std::optional<CsvRecord> record = table.next_row()) {
+    for (auto column = columns.begin(); column != columns.end() && column->position < record->cells.size();
+         ++column) {
+      column->used |= !record->cells[column->position].empty();
+    }
     TtkRow& row = rows.emplace_back(TtkRow{record->line, std::string(table.cell(*record, "testcase_name"))});
     row.op = table.cell(*record, "api_name");
     row.aclnn = same_name(row.op.substr(0, kAclnn.size()), kAclnn);
@@ -260,17 +281,22 @@ std::vector<TtkRow> parse_ttk_csv(std::string_view text) {
     if (!row.op.empty() && !row.aclnn) continue;
     if (row.op.empty()) row.op = table.cell(*record, "op_name");
     try {
-      RowParser(table, *record, row).parse();
+      RowParser(table, *record, row).parse(columns);
     } catch (const Error& error) {
       row.error = error.what();
     }
   }
+  for (const UnknownColumn& column : columns) {
+    const std::string& name = table.header()[column.position];
+    if (unknown == nullptr || !column.used) continue;
+    unknown->push_back(name.empty() ? fmt::format("column {}", column.position + 1) : excerpt(name));
+  }
   return rows;
 }
 
-std::vector<TtkRow> read_ttk_csv(const std::filesystem::path& path) {
+std::vector<TtkRow> read_ttk_csv(const std::filesystem::path& path, std::vector<std::string>* unknown) {
   const io::Bytes bytes = io::map_file(path);
-  return at_place(path.string(), [&] { return parse_ttk_csv(bytes.text()); });
+  return at_place(path.string(), [&] { return parse_ttk_csv(bytes.text(), unknown); });
 }
 
 }  // namespace npuref::io

@@ -26,9 +26,11 @@ struct TtkTensor {
   std::string dtype;  // as written; it need not be one that find_dtype() knows
   Shape shape;
   TtkRange range;
+  std::string file;  // of its values, or an output's golden values; empty unless the row names one
   // Of an input, as the model has it. The shape is missing if the row's columns for these cannot be read.
   std::optional<Shape> origin_shape;
   std::string origin_format = "ND";
+  std::string format = "ND";
 };
 
 // An operand: no tensor if it is omitted, else one, or a list's members.
@@ -44,6 +46,9 @@ struct TtkRow {
   bool aclnn = false;
   bool enabled = true;
   std::string error;  // for a broken row, "line L, column C (NAME): what is wrong"; the rest is then unusable
+  std::string obstacle;  // in the same form, what keeps a sound row from becoming a case with data
+  std::vector<std::string> warnings;
+  std::string dump_prefix;
 
   std::vector<TtkSlot> inputs;
   std::vector<TtkSlot> outputs;  // none if the row names a rule, such as ELEWISE, in place of shapes
@@ -57,8 +62,10 @@ struct TtkRow {
   bool is_for(std::string_view cann_name) const;
 };
 
-// Every row, broken ones too. Throws Error if the file as a whole cannot be read.
-std::vector<TtkRow> parse_ttk_csv(std::string_view text);
-std::vector<TtkRow> read_ttk_csv(const std::filesystem::path& path);
+// Every row, broken ones too. Throws Error if the file as a whole cannot be read. `unknown` gets the quoted
+// names of the columns that hold something and are not understood.
+std::vector<TtkRow> parse_ttk_csv(std::string_view text, std::vector<std::string>* unknown = nullptr);
+std::vector<TtkRow> read_ttk_csv(const std::filesystem::path& path,
+                                 std::vector<std::string>* unknown = nullptr);
 
 }  // namespace npuref::io

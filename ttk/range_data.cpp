@@ -16,6 +16,7 @@ constexpr std::int64_t kMostPlantedIn = 10'000'000;
 std::pair<double, double> limits_of(DType dtype) {
   if (const FloatFormat* format = float_format(dtype)) return {-format->max(), format->max()};
   if (is_floating(dtype)) return {0, decode_e8m0(kE8M0NaN - 1)};
+  if (dtype == DType::Bool) return {0, 1};
   // Beyond 2^53 a double cannot name an integer exactly.
   const double span = power_of_two(std::min(bit_width(dtype), 53));
   return to_string(dtype).starts_with('u') ? std::pair(0.0, span - 1) : std::pair(-span / 2, span / 2 - 1);

@@ -4,13 +4,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 
+#include "npuref/core/convert.h"
 #include "npuref/core/error.h"
 #include "npuref/io/csv.h"
+#include "npuref/io/destination.h"
 #include "npuref/io/literal.h"
 #include "npuref/io/mapped_file.h"
 #include "npuref/io/output_file.h"
-#include "npuref/io/temporary_directory.h"
+#include "npuref/io/text.h"
 #include "npuref/runtime/run.h"
 
 namespace npuref::ttk {
@@ -71,8 +74,11 @@ Operands outputs_of(const Call& call) {
 
 Literal attribute_literal(const Call& call, const AttributeSpec& spec) {
   const Attribute& value = call.attribute(spec.name);
-  // The one attribute with no default of its own counts list members, and a graph node must state it.
-  if (value.index() == 0) return {Kind::Integer, std::to_string(call.list(std::size_t{0}).size())};
+  if (value.index() == 0) {
+    // AttentionUpdate's counts list members, and a graph node must state it.
+    return spec.name == "sp" ? Literal{Kind::Integer, std::to_string(call.list(std::size_t{0}).size())}
+                             : Literal{};
+  }
   if (spec.type == AttributeType::String) return string_literal(to_string(value));
   if (spec.type == AttributeType::Bool) return {Kind::Bool, call.flag(spec.name) ? "1" : "0"};
   if (spec.type == AttributeType::IntList || spec.type == AttributeType::FloatList) {
@@ -86,12 +92,15 @@ Literal attribute_literal(const Call& call, const AttributeSpec& spec) {
 Literal attributes_of(const Call& call) {
   Literal dict{Kind::Dict};
   for (const AttributeSpec& spec : call.signature().attributes) {
-    dict.items.insert(dict.items.end(), {string_literal(spec.name), attribute_literal(call, spec)});
+    const Literal value = attribute_literal(call, spec);
+    if (!value.is_none()) dict.items.insert(dict.items.end(), {string_literal(spec.name), value});
   }
   for (const InputSpec& input : call.signature().inputs) {
-    if (!input.shapes_outputs) continue;
-    dict.items.insert(dict.items.end(),
-                      {string_literal(input.name), integers(call.input(input.name).as<std::int64_t>())});
+    if (!input.shapes_outputs || !call.has_input(input.name)) continue;
+    Literal values{Kind::Sequence};
+    for (const double value : to_doubles(call.input(input.name)))
+      values.items.push_back({Kind::Real, fmt::format("{:.17g}", value)});
+    dict.items.insert(dict.items.end(), {string_literal(input.name), values});
   }
   return dict;
 }
@@ -128,11 +137,12 @@ void write_goldens(const fs::path& directory, const Signature& signature, const 
   }
 }
 
-bool is_replay_file(const fs::directory_entry& entry) {
-  const std::string name = entry.path().filename();
-  return entry.is_regular_file() &&
-         (name.starts_with("input_") || name.starts_with("golden_") || name.starts_with("scalar_"));
+io::FileKind our_csv() {
+  return {"a CSV that gen --ttk wrote",
+          [](const io::Bytes& bytes) { return bytes.text().starts_with(csv_header()); }};
 }
+
+std::string_view name_in(std::string_view row) { return row.substr(0, row.find(',')); }
 
 }  // namespace
 
@@ -149,21 +159,52 @@ std::string csv_row(const std::string& name, const Call& call) {
                        to_python(attributes_of(call))});
 }
 
-void write_replay_directory(const fs::path& root, const std::string& name, const Call& call,
-                            const NamedTensors& expected) {
-  const fs::path target = root / name;
-  const bool exists = fs::exists(fs::symlink_status(target));
-  if (exists &&
-      !(fs::is_directory(target) && std::all_of(fs::directory_iterator(target), {}, is_replay_file))) {
-    throw Error(
-        fmt::format("cannot write {}: it exists, and holds more than TTK's replay data", target.string()));
+ReplayWriter::ReplayWriter(io::FolderUpdate& folder, const cases::Shard& shard)
+    : folder_(&folder),
+      csv_(folder.directory() /
+           (shard.count == 1 ? "npuref_cases.csv" : fmt::format("npuref_cases_{}.csv", shard.index))) {
+  io::check_destination(csv_, our_csv());
+}
+
+void ReplayWriter::add(const std::string& name, const Call& call, const NamedTensors& expected) {
+  folder_->add(name, [&](const fs::path& directory) {
+    io::make_directories(directory);
+    write_inputs(directory, call);
+    write_goldens(directory, call.signature(), expected);
+  });
+  rows_.push_back(csv_row(name, call));
+  if (!is_replayable(call.signature())) not_replayable_.insert(call.signature().name);
+}
+
+void ReplayWriter::write_csv() const {
+  io::check_destination(csv_, our_csv());
+  const io::Bytes older = fs::is_regular_file(csv_) ? io::map_unlogged(csv_) : io::Bytes{};
+  std::map<std::string_view, std::string_view> kept;
+  for (const std::string_view row : io::split(older.text(), '\n')) kept.emplace(name_in(row), row);
+  std::string text = older.data.empty() ? csv_header() : std::string(io::trim(older.text())) + '\n';
+  for (const std::string& row : rows_) {
+    const auto same_name = kept.find(name_in(row));
+    if (same_name == kept.end()) {
+      text += row;
+    } else if (same_name->second != io::trim(row)) {
+      throw Error(fmt::format(
+          "{} has another row named {}, so nothing was written; name another directory, or empty this one",
+          csv_.string(), name_in(row)));
+    }
   }
-  const io::TemporaryDirectory staging(root);
-  io::make_directories(staging / "new");
-  write_inputs(staging / "new", call);
-  write_goldens(staging / "new", call.signature(), expected);
-  if (exists) fs::rename(target, staging / "old");
-  fs::rename(staging / "new", target);
+  io::write_file(csv_, text);
+}
+
+std::string ReplayWriter::instructions() const {
+  std::string text =
+      fmt::format("For TTK: -i {} --manual-data-dirs {}\n", csv_.string(), folder_->directory().string());
+  for (const std::string& op : not_replayable_) {
+    text += fmt::format(
+        "warning: {} reads buffers through pointers, which TTK's replay cannot set; run its case files "
+        "through a port of your own\n",
+        op);
+  }
+  return text;
 }
 
 bool is_replayable(const Signature& signature) {

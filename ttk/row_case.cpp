@@ -7,11 +7,14 @@
 
 #include "npuref/cases/choices.h"
 #include "npuref/io/arguments.h"
+#include "npuref/io/forms.h"
+#include "npuref/io/tensor_file.h"
 #include "npuref/io/tensor_text.h"
 #include "npuref/io/text.h"
 #include "npuref/runtime/operators.h"
 #include "npuref/runtime/run.h"
 #include "npuref/ttk/range_data.h"
+#include "npuref/ttk/replay.h"
 #include "npuref/ttk/token_buffers.h"
 
 namespace npuref::ttk {
@@ -64,6 +67,7 @@ void set_input_values(Call& call, std::size_t position, const io::Literal& value
   std::vector<std::string_view> numbers;
   collect_numbers(values, numbers);
   std::vector<Tensor>& given = call.list(position);
+  if (given.size() > 1) throw Error("a list's values cannot be given in attributes");
   if (given.empty()) {
     given.push_back(Tensor::placeholder(call.signature().inputs[position].dtypes[0], {std::ssize(numbers)}));
   }
@@ -90,6 +94,7 @@ std::set<std::size_t> set_attributes(Call& call, const io::TtkRow& row) {
 }
 
 bool produces_row_outputs(const Call& call, const io::TtkRow& row) {
+  if (!call.op().rules) return true;
   const OutputTypes types = infer(call);
   for (std::size_t i = 0; i < std::min(types.size(), row.outputs.size()); ++i) {
     if (!row.outputs[i].tensors.empty() && !types[i].produced) return false;
@@ -112,6 +117,53 @@ void check_size(const Call& call, std::int64_t max_bytes) {
   }
   if (bytes > max_bytes)
     throw Error(fmt::format("its inputs take {:.0f} bytes; the limit is {}", bytes, max_bytes));
+}
+
+bool names_files(const std::vector<io::TtkSlot>& slots) {
+  return std::ranges::any_of(slots, [](const io::TtkSlot& slot) {
+    return std::ranges::any_of(slot.tensors,
+                               [](const io::TtkTensor& tensor) { return !tensor.file.empty(); });
+  });
+}
+
+Tensor read_tensor(const std::string& file, const std::string& name, const Tensor& type) {
+  std::error_code no_such_file;
+  if (!std::filesystem::is_regular_file(file, no_such_file)) {
+    throw Error(
+        fmt::format("there is no file {} for {}; as in TTK, a relative path starts at the current directory",
+                    io::excerpt(file), name));
+  }
+  const Tensor saved = io::read_output_file(file, name, type);
+  return io::at_place(file, [&] { return io::retype(saved, type.dtype(), type.shape()).tensor; });
+}
+
+// As in TTK, files replace both the ranges and any values in attributes.
+void read_inputs(Call& call, const io::TtkRow& row) {
+  if (!names_files(row.inputs)) return;
+  if (!is_replayable(call.signature()))
+    throw Error(call.signature().name + " reads buffers through pointers, which files cannot set");
+  for (std::size_t position = 0; position < row.inputs.size(); ++position) {
+    for (std::size_t member = 0; const io::TtkTensor& tensor : row.inputs[position].tensors) {
+      const std::string name = member_name(call.signature().inputs[position], member);
+      if (tensor.file.empty()) throw Error("the row names files for its inputs, but none for " + name);
+      call.list(position)[member++] = read_tensor(tensor.file, name, placeholder_of(tensor));
+    }
+  }
+}
+
+NamedTensors read_goldens(const Call& call, const io::TtkRow& row) {
+  if (!names_files(row.outputs)) return {};
+  if (!names_files(row.inputs))
+    throw Error("the row names files of golden outputs, but none of the inputs that they belong to");
+  NamedTensors goldens;
+  for (const auto& [name, type] : inferred_outputs(call)) {
+    const std::size_t position = output_position(call.signature(), name);
+    if (position >= row.outputs.size()) continue;
+    for (const io::TtkTensor& tensor : row.outputs[position].tensors) {
+      if (!tensor.file.empty()) goldens.push_back({name, read_tensor(tensor.file, name, type)});
+    }
+  }
+  return goldens;
 }
 
 void draw_inputs(Call& call, const io::TtkRow& row, std::uint64_t seed) {
@@ -166,11 +218,13 @@ std::optional<Soc> chip_for(const Operator& op, const io::TtkRow& row, std::opti
 RowCase to_case(const Operator& op, const io::TtkRow& row, Soc soc, std::uint64_t seed,
                 std::int64_t max_bytes) {
   if (!row.error.empty()) throw Error(row.error);
+  if (!row.obstacle.empty()) throw Error(row.obstacle);
   return io::at_place(fmt::format("line {}", row.line), [&] {
     RowCase result{Call(op)};
     Call& call = result.call.set_soc(soc);
     set_input_types(call, row);
     request_outputs(call, row, set_attributes(call, row));
+    read_inputs(call, row);
     if (op.rules) infer(call);
     declare_token_buffers(call);
     check_size(call, max_bytes);
@@ -178,6 +232,8 @@ RowCase to_case(const Operator& op, const io::TtkRow& row, Soc soc, std::uint64_
     schedule_token_buffers(call);
     const OutputTypes types = validate_for_run(call);
     result.warnings = device_limits(call, soc);
+    result.warnings.insert(result.warnings.end(), row.warnings.begin(), row.warnings.end());
+    result.goldens = read_goldens(call, row);
     if (op.rules) warn_of_output_types(result, types, row);
     return result;
   });

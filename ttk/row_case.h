@@ -19,13 +19,14 @@ const Operator* operator_of(const io::TtkRow& row, std::span<const Operator> amo
 std::optional<Soc> chip_for(const Operator& op, const io::TtkRow& row, std::optional<Soc> wanted);
 
 struct RowCase {
-  Call call;  // valid, with all its data
+  Call call;             // valid, with all its data
+  NamedTensors goldens;  // from the files that the row names, if any
   std::vector<std::string>
       warnings;  // outputs that the row types otherwise than inference, and device limits
 };
 
-// Draws the inputs from the row's ranges; the same row name and seed give the same bytes. Throws Error for a
-// broken or invalid row.
+// Reads the inputs from the files that the row names, or else draws them from its ranges; the same row name
+// and seed give the same bytes. Throws Error for a broken or invalid row.
 RowCase to_case(const Operator& op, const io::TtkRow& row, Soc soc, std::uint64_t seed,
                 std::int64_t max_bytes = kMaxRowBytes);
 

@@ -14,6 +14,7 @@
 #include "npuref/runtime/operators.h"
 #include "npuref/runtime/run.h"
 #include "npuref/ttk/case_name.h"
+#include "npuref/ttk/criteria.h"
 #include "npuref/ttk/dump.h"
 #include "npuref/ttk/range_data.h"
 #include "npuref/ttk/replay.h"
@@ -36,6 +37,26 @@ io::TtkRow row_of(const std::vector<std::string>& cells) {
 
 RowCase case_of(const io::TtkRow& row, std::uint64_t seed = 0) {
   return to_case(*operator_of(row), row, Soc::Any, seed);
+}
+
+using Cells = std::vector<std::pair<std::string, std::string>>;
+
+// A sound DynamicMxQuant row, in ACLNN form if the first of the further cells is of that form.
+RowCase quant_case(Cells cells) {
+  const Cells basis =
+      cells[0].first.starts_with("tensor_")
+          ? Cells{{"api_name", "aclnnDynamicMxQuant"},
+                  {"tensor_view_shapes", "((2,4),(2,4))"},
+                  {"tensor_dtypes", "fp16"}}
+          : Cells{{"op_name", "dynamic_mx_quant"}, {"input_shapes", "((2,),)"}, {"input_dtypes", "fp16"}};
+  cells.insert(cells.begin(), basis.begin(), basis.end());
+  std::vector<std::string> header;
+  std::vector<std::string> values;
+  for (const auto& [name, value] : cells) {
+    header.push_back(name);
+    values.push_back(value);
+  }
+  return case_of(io::parse_ttk_csv(io::csv_line(header) + io::csv_line(values)).at(0));
 }
 
 std::set<std::string> files_in(const fs::path& directory) {
@@ -98,6 +119,54 @@ TEST(Rows, InvalidRowsAreRefusedByLine) {
                  "give its values in attributes");
 }
 
+TEST(Rows, LaterAttributeColumnsWin) {
+  const Call call = quant_case({{"attributes9", "{'blocksize': 96, 'axis': None}"},
+                                {"attributes", "{'axis': 0, 'dst_type': 36}"},
+                                {"attributes1", "{'blocksize': 64}"}})
+                        .call;
+  EXPECT_THAT(to_arguments(call), testing::IsSupersetOf({"axis=-1", "dst_type=36", "blocksize=96"}));
+}
+
+TEST(Rows, WhatACaseFileCannotHoldIsRefused) {
+  quant_case({{"input_formats", "('NCHW',)"}, {"input_ori_formats", "ND"}});
+  quant_case({{"tensor_view_strides", "((4,1),None)"},
+              {"tensor_view_offsets", "(0,)"},
+              {"tensor_storage_shapes", "((8,),)"}});
+  EXPECT_REFUSED(quant_case({{"input_formats", "FRACTAL_NZ"}}), "column 4 (input_formats)");
+  EXPECT_REFUSED(quant_case({{"input_formats", "NHWC"}, {"input_ori_formats", "NCHW"}}), "is converted from");
+  EXPECT_REFUSED(quant_case({{"tensor_formats", "('ND','FRACTAL_NZ')"}}), "FRACTAL_NZ");
+  EXPECT_REFUSED(quant_case({{"tensor_view_strides", "((1,2),None)"}}), "has strides [1, 2]");
+  EXPECT_REFUSED(quant_case({{"tensor_view_offsets", "(5,0)"}}), "offset 5");
+  EXPECT_REFUSED(quant_case({{"tensor_storage_shapes", "((3,6),None)"}}), "storage of shape [3, 6]");
+}
+
+TEST(Rows, ASlipIsNamedAndNeverTakenForADefault) {
+  EXPECT_REFUSED(quant_case({{"attribute", "{'axis': 0}"}}), "if attributes is meant");
+  EXPECT_REFUSED(quant_case({{"attrs", "{'axis': 0}"}}), "if attributes is meant");
+  EXPECT_REFUSED(quant_case({{"Input_Data_Range", "(0,1)"}}), "if input_data_ranges is meant");
+  EXPECT_REFUSED(quant_case({{"soc_series", "Ascend910B，Ascend950"}}), "full-width");
+  EXPECT_REFUSED(quant_case({{"soc_series", "('Ascend910B'，'Ascend950')"}}), "full-width");
+  quant_case({{"attribute", ""}, {"owner", "me"}});
+  EXPECT_TRUE(row_of({"dynamic_mx_quant\u3000", "((4,),)", "bf16"}).is_for("DynamicMxQuant"));
+  EXPECT_THAT(row_of({"dynamic＿mx_quant", "((4,),)", "bf16"}).error, HasSubstr("full-width"));
+
+  std::vector<std::string> unknown;
+  io::parse_ttk_csv("op_name,remark,owner,unused,\nop,a,b,,c\n", &unknown);
+  EXPECT_THAT(unknown, ElementsAre("\"owner\"", "column 5"));
+}
+
+TEST(Mixed, TheFirstOfEqualErrorsSetsTheLimit) {
+  const auto passes = [](std::int64_t place_of_one, std::int64_t place_of_512) {
+    Tally whole(DType::Float16);
+    whole.add(std::vector(200, 1.0), std::vector(200, 1.0), 2);
+    whole.add(std::vector{512.0}, std::vector{512.5}, place_of_512);
+    whole.add(std::vector{1.0}, std::vector{1.5}, place_of_one);
+    return whole.mixed().passed;
+  };
+  EXPECT_FALSE(passes(0, 1));
+  EXPECT_TRUE(passes(1, 0));
+}
+
 TEST(Rows, SocSeriesPicksTheChip) {
   const Operator& op = get_operator("MhcPre");
   EXPECT_EQ(chip_for(op, {}, {}), Soc::Ascend950);
@@ -112,6 +181,7 @@ TEST(Ranges, AreHonoured) {
     return std::set(values.begin(), values.end());
   };
   EXPECT_THAT(draw(DType::Int32, {3, 1}), ElementsAre(1, 2, 3));
+  EXPECT_THAT(draw(DType::Bool, {}), ElementsAre(0, 1));
   EXPECT_THAT(draw(DType::UInt8, {254, 1000}), ElementsAre(254, 255));
   EXPECT_THAT(draw(DType::Float16, {INFINITY, INFINITY}), ElementsAre(INFINITY));
   std::set<double> values = draw(DType::Float32, {-1, 1, {7}});
@@ -133,7 +203,19 @@ class Directories : public testing::Test {
   void dump(const std::string& name, const Tensor& tensor) {
     io::write_file(directory_ / name, io::Bytes{tensor.bytes()}.text());
   }
-  std::vector<Dump> read() const { return DumpDirectory(directory_.path()).read("case", call_); }
+  std::vector<Dump> read() const {
+    return DumpDirectory(directory_.path()).read("case", {call_, {}, {{kDumpPrefixKey, "own"}}});
+  }
+  void dump_all(const std::string& pattern, const NamedTensors& tensors) {
+    for (int i = 0; const NamedTensor& each : tensors)
+      dump(fmt::format(fmt::runtime(pattern), i++), each.tensor);
+  }
+  void add_replay(const std::string& name) {
+    io::FolderUpdate folder(directory_.path());
+    ReplayWriter writer(folder, {});
+    writer.add(name, call_, run(call_));
+    folder.commit([&] { writer.write_csv(); });
+  }
 
   io::TemporaryDirectory directory_;
   io::TtkRow row_ = row_of({"mhc_pre", "((3,2,1),(8,2),(3,),(8,))", "('bf16','fp32','fp32','fp32')"});
@@ -141,9 +223,9 @@ class Directories : public testing::Test {
 };
 
 TEST_F(Directories, ReplayDataIsNamedAsTtkReadsIt) {
-  for (int twice = 0; twice < 2; ++twice)
-    write_replay_directory(directory_.path(), "case", call_, run(call_));
-  EXPECT_THAT(files_in(directory_.path()), ElementsAre("case 0"));
+  for (const char* name : {"case", "other", "case"}) add_replay(name);
+  EXPECT_EQ(io::map_file(directory_ / "npuref_cases.csv").text(),
+            csv_header() + csv_row("case", call_) + csv_row("other", call_));
   EXPECT_THAT(
       files_in(directory_ / "case"),
       ElementsAre("golden_0_bfloat16__shape_3x1.bin 6", "golden_1_float32__shape_3x2.bin 24",
@@ -151,7 +233,12 @@ TEST_F(Directories, ReplayDataIsNamedAsTtkReadsIt) {
                   "golden_5_none.bin 0", "input_0_bfloat16.bin 12", "input_1_float32.bin 64",
                   "input_2_float32.bin 12", "input_3_float32.bin 32", "input_4_none.bin 0"));
   io::write_file(directory_ / "case/notes.txt", "");
-  EXPECT_REFUSED(write_replay_directory(directory_.path(), "case", call_, run(call_)), "holds more than");
+  EXPECT_REFUSED(add_replay("case"), "exists with other contents");
+  io::write_file(directory_ / "npuref_cases.csv", csv_header() + "third,edited\n");
+  EXPECT_REFUSED(add_replay("third"), "has another row named third");
+  EXPECT_FALSE(fs::exists(directory_ / "third"));
+  io::write_file(directory_ / "npuref_cases.csv", "my own table");
+  EXPECT_REFUSED(add_replay("third"), "left alone");
 }
 
 TEST_F(Directories, EachModeOfADumpIsJudgedOnTheInputsItSaw) {
@@ -166,12 +253,56 @@ TEST_F(Directories, EachModeOfADumpIsJudgedOnTheInputsItSaw) {
 
   const std::vector<Dump> dumps = read();
   ASSERT_EQ(dumps.size(), 2);
-  EXPECT_TRUE(dumps[0].own_inputs && verify::judge(dumps[0].call, dumps[0].outputs).passed());
+  EXPECT_TRUE(dumps[0].inputs == Dump::Inputs::TtksOwn &&
+              verify::judge(dumps[0].call, dumps[0].outputs).passed());
   EXPECT_EQ(dumps[1].mode, "cst");
   EXPECT_FALSE(verify::judge(dumps[1].call, dumps[1].outputs).passed());
 
   dump("case_dyn_input_0.bin", Tensor::zeros(DType::UInt8, {2}));
   EXPECT_REFUSED(read(), "case_dyn_input_0.bin");
+}
+
+TEST_F(Directories, EachOfTtksLayoutsIsRead) {
+  const Call seen = case_of(row_, 9).call;
+  for (const auto& [inputs, outputs] :
+       {std::pair("case_input_tensor_{}.bin", "case_output_{}.bin"),
+        {"own_fail_input_{}.bin", "own_fail_dyn_output_{}.bin"},
+        {"case/input_dyn_{}_float32.bin", "case/output_bin_{}_float32.bin"}}) {
+    fs::remove_all(directory_.path());
+    fs::create_directories(directory_ / "case");
+    dump_all(outputs, run(seen));
+    EXPECT_EQ(read().at(0).inputs, Dump::Inputs::NotDumped);
+    dump_all(inputs, {seen.named_inputs()[0]});
+    EXPECT_REFUSED(read(), "its dump lacks phi, alpha, bias");
+    dump_all(inputs, seen.named_inputs());
+    EXPECT_TRUE(verify::judge(read().at(0).call, read().at(0).outputs).passed()) << outputs;
+    dump_all(inputs, call_.named_inputs());
+    EXPECT_EQ(read().at(0).inputs, Dump::Inputs::TheCases);
+  }
+}
+
+TEST_F(Directories, ARowsFilesAreItsInputsAndGoldens) {
+  const Tensor x = from_doubles(DType::Float16, {2}, {1, 3});
+  dump("x.bin", x);
+  dump("y.bin", Tensor::of<std::uint8_t>(DType::UInt8, {0x21}));
+  const auto files = [&](const std::string& name) {
+    return fmt::format("('{}',)", (directory_ / name).string());
+  };
+  const Cells cells = {{"output_shapes", "((2,),(1,2))"},
+                       {"output_dtypes", "('e2m1','e8m0')"},
+                       {"manual_golden_binaries", files("y.bin")}};
+  const auto with = [&](const std::string& inputs) {
+    Cells all = cells;
+    all.emplace_back("manual_input_binaries", inputs);
+    return quant_case(all);
+  };
+  const RowCase built = with(files("x.bin"));
+  EXPECT_TRUE(identical(built.call.input("x"), x));
+  ASSERT_EQ(built.goldens.size(), 1);
+  EXPECT_THAT(to_doubles(built.goldens[0].tensor), ElementsAre(0.5, 1));
+  EXPECT_REFUSED(with("()"), "none of the inputs");
+  EXPECT_REFUSED(with(files("absent.bin")), "there is no file");
+  EXPECT_REFUSED(with(files("y.bin")), "y.bin: it has 1 bytes");
 }
 
 TEST_F(Directories, GoldensAndOtherCasesAreNoOutputs) {

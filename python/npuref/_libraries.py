@@ -8,6 +8,7 @@ _PACKAGES = {
     "libgomp": ("libgomp1", "libgomp"),
     "libhwy": ("libhwy-dev", "libhwy"),
     "libpugixml": ("libpugixml-dev", "pugixml"),
+    "libzip": ("libzip-dev", "libzip"),
 }
 
 
