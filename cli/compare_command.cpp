@@ -98,6 +98,12 @@ class Comparison {
   void attempt(const std::string& name, const std::function<void()>& body) {
     try {
       body();
+    } catch (const InvalidInput& error) {
+      const bool may_be_a_form = error.rule() == "dtype" && !operands_.values.empty();
+      const std::string hint =
+          may_be_a_form ? "; if it was saved widened or as integers, state its dtype, as in NAME=bf16@FILE"
+                        : "";
+      report_.results.push_back({.name = name, .error = error.what() + hint});
     } catch (const Error& error) {
       report_.results.push_back({.name = name, .error = error.what()});
     }
@@ -111,12 +117,10 @@ class Comparison {
     }
     std::vector<fs::path> files;
     for (const fs::path& file : ttk::dumped_files(cases)) {
-      if (!is_case_name(file) || (directory_ && fs::equivalent(file.parent_path(), *operands_.got) &&
-                                  !fs::equivalent(cases, *operands_.got)))
-        continue;
+      if (!is_case_name(file)) continue;
       if (fs::equivalent(file.parent_path(), cases)) {
         files.push_back(file);
-      } else {
+      } else if (!directory_ || !fs::equivalent(file.parent_path(), *operands_.got)) {
         verify::add(report_.unjudged,
                     {.unit = "file", .reason = "in folders below " + cases.string(), .example = file});
       }
@@ -151,7 +155,12 @@ class Comparison {
           fmt::format("the outputs are given twice, as {} and as {}", operands_.got->string(), outputs[0]));
     }
     if (directory_) return directory_->judge(source, file, options, report_);
-    if (operands_.got) return judge_file(name, call, *operands_.got, options, report_);
+    if (operands_.got) {
+      // An output file is a port's whole answer; files of these kinds hold what someone chose to save.
+      const fs::path kind = operands_.got->extension();
+      origin.picked = kind == ".npy" || kind == ".npz" || kind == ".pt";
+      return judge_file(name, call, *operands_.got, origin, options, report_);
+    }
     if (!outputs.empty()) {
       const NamedTensors got =
           io::read_output_arguments(call.signature(), inferred_outputs(call), outputs, &origin.notes);
@@ -174,7 +183,7 @@ class Comparison {
     const bool ours = file.metadata.contains("seed");
     verify::add(report_.unjudged,
                 {.unit = "output file",
-                 .reason = "of a port, since no GOT was given; only the expected.* in the cases were judged",
+                 .reason = "of a port: no GOT was given, so only the cases' own expected.* were judged",
                  .weight = ours ? verify::Unjudged::Weight::Avoidable : verify::Unjudged::Weight::Inherent});
   }
 

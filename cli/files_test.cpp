@@ -106,7 +106,12 @@ TEST_F(Files, CompareSaysWhatItDidNotJudge) {
   EXPECT_THAT(npuref(0, "compare cases got"),
               HasSubstr("1 of 8 files in got with no case (stray.safetensors)"));
   npuref(2, "compare cases got --strict");
-  fs::remove("got/stray.safetensors");
+  fs::create_directory("cases/more");
+  fs::rename("got/stray.safetensors", "cases/more/stray.safetensors");
+  EXPECT_THAT(npuref(0, "compare cases got"), HasSubstr("1 file in folders below cases"));
+  fs::remove_all("cases/more");
+  EXPECT_THAT(npuref(2, "compare cases/nsa_compress.safetensors output=@cases/nsa_compress.safetensors"),
+              HasSubstr("none of its 4 tensors"));
 
   io::write_file("got/mhc_pre.skip", "no MhcPre yet\n");
   EXPECT_THAT(npuref(2, "compare cases got"), HasSubstr("remove the stale one"));
@@ -140,11 +145,21 @@ TEST_F(Files, LooseDumpsAreJudgedInTheFormsThatPeopleSave) {
   EXPECT_THAT(npuref(2, call), HasSubstr("no outputs to judge"));
   EXPECT_THAT(npuref(2, call + " z=@x.bin"), HasSubstr("its outputs are y, mxscale"));
 
+  io::write_outputs("x.safetensors", {{"x", x.reinterpreted(DType::Int32, x.shape())}});
+  EXPECT_THAT(npuref(2, "compare DynamicMxQuant x=@x.safetensors y=@y.safetensors"),
+              HasSubstr("NAME=bf16@FILE"));
+
   values[5] = values[5] == 1 ? 2 : 1;
   io::write_outputs("y.safetensors", {{"y", from_doubles(DType::Float32, y.shape(), values)}});
   EXPECT_THAT(npuref(1, call + " y=@y.safetensors --json out.json"), HasSubstr("1 of 64 elements is wrong"));
   const std::string replay = json("out.json")["results"][0]["findings"][0]["replay"];
   EXPECT_THAT(replay, AllOf(HasSubstr("compare DynamicMxQuant"), HasSubstr("y=@y.safetensors")));
+}
+
+TEST_F(Files, NoOptionIsIgnoredInSilence) {
+  EXPECT_THAT(npuref(2, "gen --csv  -o d"), HasSubstr("--csv is empty"));
+  EXPECT_THAT(npuref(0, "run cases/mhc_pre.safetensors --soc ascend910b -o out"),
+              HasSubstr("device limit on ascend910b"));
 }
 
 TEST_F(Files, ALivePortsWrongTypeStaysAFault) {

@@ -7,7 +7,6 @@
 
 #include "npuref/io/tensor_file.h"
 #include "npuref/io/text.h"
-#include "npuref/judge/dump.h"
 
 namespace npuref::cli {
 namespace {
@@ -37,10 +36,11 @@ verify::DumpOrigin origin_of(const ttk::Dump& dump) {
 }  // namespace
 
 void judge_file(const std::string& name, const Call& call, const fs::path& got,
-                const verify::CompareOptions& options, verify::Report& report) {
+                const verify::DumpOrigin& origin, const verify::CompareOptions& options,
+                verify::Report& report) {
   if (got.extension() != kSkip) {
     return report.results.push_back(
-        verify::compare_dump(name, call, io::read_output_bundle(got, call.signature()), {}, options));
+        verify::compare_dump(name, call, io::read_output_bundle(got, call.signature()), origin, options));
   }
   const io::Bytes text = io::map_file(got);
   const std::string_view reason = io::trim(text.text());
@@ -64,7 +64,7 @@ void GotDirectory::judge(const fs::path& case_path, const io::CaseFile& file, ve
     throw Error(fmt::format("both {} and {} answer this case; remove the stale one", answers[0].string(),
                             answers[1].string()));
   }
-  if (!answers.empty()) return judge_file(name, file.call, answers[0], options, report);
+  if (!answers.empty()) return judge_file(name, file.call, answers[0], {}, options, report);
 
   const std::vector<ttk::Dump> dumps = dumps_.read(name, file);
   for (const ttk::Dump& dump : dumps) {
@@ -91,6 +91,7 @@ verify::Unjudged GotDirectory::unpaired(const std::vector<fs::path>& cases) cons
       .unit = "file", .reason = fmt::format("in {} with no case", directory_.string()), .count = 0};
   for (const fs::path& file : ttk::dumped_files(directory_)) {
     const bool is_answer = has_extension(file, kAnswers);
+    if (is_answer && !fs::equivalent(file.parent_path(), directory_)) continue;
     if (!is_answer && !has_extension(file, kSingleTensors)) continue;
     if (dumps_.accounts_for(file) || (is_answer && paired.contains(file.parent_path() / file.stem())))
       continue;

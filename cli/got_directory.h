@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "npuref/judge/compare.h"
+#include "npuref/judge/dump.h"
 #include "npuref/ttk/dump.h"
 
 namespace npuref::cli {
@@ -29,6 +29,7 @@ class GotDirectory {
 
 // Adds the result for one output file, or counts the case as skipped if that is a NAME.skip.
 void judge_file(const std::string& name, const Call& call, const std::filesystem::path& got,
-                const verify::CompareOptions& options, verify::Report& report);
+                const verify::DumpOrigin& origin, const verify::CompareOptions& options,
+                verify::Report& report);
 
 }  // namespace npuref::cli

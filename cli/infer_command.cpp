@@ -23,6 +23,7 @@ int print_types(const Program& program, const InferArguments& arguments) {
   std::string text;
   for (std::size_t i = 0; const OutputType& type : output_types(call)) {
     const std::string name(call.signature().outputs[i++].name);
+    if (!type.produced && !call.op().rules) continue;  // nothing tells its type
     json["outputs"][name] = {
         {"shape", type.shape}, {"dtype", to_string(type.dtype)}, {"produced", type.produced}};
     text += fmt::format("{}={}{}\n", name, type_string(type.dtype, type.shape),

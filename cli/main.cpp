@@ -31,7 +31,11 @@ struct Assign {
   const std::string& text;
 
   void operator()(bool* /*flag*/) const {}
-  void operator()(std::string* target) const { *target = text; }
+  void operator()(std::string* target) const {
+    // As from a shell variable that is not set; it would pass for an option that was not given.
+    if (text.empty() && target->empty()) throw Error(option + " is empty");
+    *target = text;
+  }
   void operator()(std::optional<std::string>* target) const { *target = text; }
   void operator()(std::vector<std::string>* target) const { target->push_back(text); }
   void operator()(double* target) const { *target = number_from(option, text, 0.0); }

@@ -1,4 +1,5 @@
 #include "npuref/cli/selection.h"
+#include "npuref/cli/terminal.h"
 #include "npuref/io/case_file.h"
 #include "npuref/io/destination.h"
 #include "npuref/runtime/run.h"
@@ -18,6 +19,9 @@ int run_call(const Program& program, const RunArguments& arguments) {
   const Backend backend = parse_backend(arguments.backend);
   validate_for_run(call);
   io::check_destination(arguments.output, io::FileKind::outputs(program.operators));
+  if (!arguments.soc.empty() && call.soc() != Soc::Any) {
+    for (const std::string& limit : device_limits(call, call.soc())) warn("device limit on " + limit);
+  }
   const NamedTensors outputs = run(call, backend);
   io::InputLog::check_unchanged();
   io::write_outputs(arguments.output, outputs);

@@ -55,6 +55,8 @@ void print(std::string_view text) {
   }
 }
 
+void warn(std::string_view message) { fmt::print(stderr, "npuref: warning: {}\n", message); }
+
 Options report_options(ReportFiles& files) {
   return {{"--json FILE", &files.json, "Also write the report as JSON"},
           {"--junit FILE", &files.junit, "Also write it as JUnit XML"},

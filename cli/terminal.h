@@ -11,6 +11,9 @@ void show_progress(std::string_view name, std::int64_t done, std::int64_t total)
 // Prints to standard output, in place of any progress line. Throws Error if that fails.
 void print(std::string_view text);
 
+// One line on standard error.
+void warn(std::string_view message);
+
 // Where to write a report, beside the terminal; empty for nowhere.
 struct ReportFiles {
   std::string json;

@@ -38,6 +38,17 @@ std::string attribute_to_json(const Attribute& value) {
   return to_json_text(list);
 }
 
+// Other metadata is the user's own, unless it reads like a setting that we would then leave at its default.
+void refuse_stray_attributes(const CaseFile& file) {
+  for (const auto& [key, value] : file.metadata) {
+    if (same_name(key, "attrs") || same_name(key, "attr") || same_name(key, "attributes") ||
+        file.call.signature().find_attribute(key)) {
+      throw Error(fmt::format("metadata {} would not be read; attributes go in one JSON object under 'attrs'",
+                              excerpt(key)));
+    }
+  }
+}
+
 }  // namespace
 
 void add_output(NamedTensors& outputs, const Signature& signature, std::string_view name, Tensor tensor) {
@@ -80,11 +91,13 @@ CaseFile to_case(TensorFile file, const OperatorLookup& lookup) {
   const std::optional<std::string> op = take(file.metadata, "op");
   if (!op) throw Error("it is not a case file: its metadata has no 'op'");
   CaseFile result{Call(lookup(*op))};
-  if (const auto attributes = take(file.metadata, "attrs")) {
+  const std::optional<std::string> attributes = take(file.metadata, "attrs");
+  if (attributes) {
     at_place("metadata 'attrs'", [&] { set_attributes_from_json(result.call, *attributes); });
   }
   if (const auto soc = take(file.metadata, "soc")) result.call.set_soc(parse_soc(*soc));
   result.metadata = std::move(file.metadata);
+  if (!attributes) refuse_stray_attributes(result);
 
   NamedTensors inputs;
   for (NamedTensor& entry : file.tensors) {

@@ -168,6 +168,9 @@ TEST(CaseFile, RefusesWhatItWouldHaveToGuess) {
     return to_case({{}, {{"op", "MhcPre"}, {"attrs", json}}}, get_operator);
   };
   EXPECT_REFUSED(to_case({}, get_operator), "no 'op'");
+  for (const char* key : {"attributes", "outFlag"}) {
+    EXPECT_REFUSED(to_case({{}, {{"op", "MhcPre"}, {key, "1"}}}, get_operator), "would not be read");
+  }
   EXPECT_REFUSED(with_attributes("[]"), "not a JSON object");
   EXPECT_REFUSED(with_attributes(R"({"eps": 1})"), "no attribute 'eps'");
   EXPECT_REFUSED(with_attributes(R"({"out_flag": 0.5})"), "must be a 64-bit integer");

@@ -57,6 +57,7 @@ const StoredTensor& pick(const Stored& tensors, std::string_view name) {
   const bool is_member = last_part(name) != name;
   for (const StoredTensor& tensor : tensors) {
     if (same_name(tensor.name, name)) return tensor;
+    if (tensor.name.starts_with("expected.")) continue;  // a case file's, and no port's output
     if (is_member ? tensor.name == last_part(name) : same_name(last_part(tensor.name), name))
       near.push_back(&tensor);
     if (names.size() < kMostListed) names.push_back(excerpt(tensor.name));

@@ -37,6 +37,11 @@ Literal parse_cell(std::string_view cell) {
 void check_name(std::string_view name) {
   const std::string cause = name_non_ascii(name);
   if (!cause.empty()) throw Error(fmt::format("in {}, {}", excerpt(name), cause));
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '-';
+  };
+  if (!std::ranges::all_of(name, is_plain))
+    throw Error(excerpt(name) + " is not a name: it has a space or a sign in it");
 }
 
 struct UnknownColumn {
@@ -59,8 +64,10 @@ class RowParser {
     parse_attributes();
     with_cell({"soc_series"}, [&](const Literal& cell) {
       for (const Literal& chips : members(cell)) {
-        check_name(chips.string());
-        for (const std::string_view chip : split(chips.string(), ',')) row_.soc_series.emplace_back(chip);
+        for (const std::string_view chip : split(chips.string(), ',')) {
+          check_name(chip);
+          row_.soc_series.emplace_back(chip);
+        }
       }
     });
     row_.dump_prefix = table_.cell(record_, "dump_file_prefix");

@@ -146,6 +146,7 @@ TEST(Rows, ASlipIsNamedAndNeverTakenForADefault) {
   EXPECT_REFUSED(quant_case({{"Input_Data_Range", "(0,1)"}}), "if input_data_ranges is meant");
   EXPECT_REFUSED(quant_case({{"soc_series", "Ascend910B，Ascend950"}}), "full-width");
   EXPECT_REFUSED(quant_case({{"soc_series", "('Ascend910B'，'Ascend950')"}}), "full-width");
+  EXPECT_REFUSED(quant_case({{"soc_series", "Ascend910B Ascend950"}}), "is not a name");
   quant_case({{"attribute", ""}, {"owner", "me"}});
   EXPECT_TRUE(row_of({"dynamic_mx_quant\u3000", "((4,),)", "bf16"}).is_for("DynamicMxQuant"));
   EXPECT_THAT(row_of({"dynamic＿mx_quant", "((4,),)", "bf16"}).error, HasSubstr("full-width"));
