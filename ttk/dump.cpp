@@ -93,6 +93,10 @@ NamedTensors read_outputs(const Call& call, const Files& files) {
 }  // namespace
 
 std::vector<fs::path> dumped_files(const fs::path& directory) {
+  std::error_code error;
+  if (const fs::directory_iterator readable(directory, error); error) {
+    throw Error(fmt::format("cannot read {}: {}", directory.string(), error.message()));
+  }
   std::vector<fs::path> files;
   for (auto entry =
            fs::recursive_directory_iterator(directory, fs::directory_options::follow_directory_symlink |
