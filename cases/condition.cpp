@@ -111,12 +111,12 @@ Condition::Condition(const Operator& op, std::string_view text) : text_(text) {
       is_word ? words_.push_back(value) : add_numbers(op, value, true);
     }
     if (words_.empty()) stage_ = Stage::Extent;
-  } else if (same_name(name, "size")) {
-    name_ = "size";
+  } else if (same_name(name, "size") || name == "@size") {
+    name_ = "@size";
     stage_ = Stage::Extent;
     read_ = largest_input;
     for (const std::string& value : values) add_numbers(op, value, true);
-  } else if (same_name(name, "data")) {
+  } else if (same_name(name, "data") || name == "@data") {
     about_data(op, values);
   } else {
     refuse(op, fmt::format("there is no '{}'; the names are {}", name, fmt::join(names_of(op), ", ")));
@@ -243,7 +243,7 @@ void Condition::about_attribute(const Operator& op, std::size_t position,
 }
 
 void Condition::about_data(const Operator& op, const std::vector<std::string>& values) {
-  name_ = "data";
+  name_ = "@data";
   read_ = [](const Recipe& recipe) {
     return std::string(data_word(static_cast<std::size_t>(recipe.pattern)));
   };

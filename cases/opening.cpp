@@ -13,7 +13,7 @@ constexpr std::int64_t kFreeElements = 1 << 14;
 
 // Ordinary data shows a wrong path best: no NaN or overflow hides it.
 Domain ordinary_data(const Operator& op, const Envelope& envelope) {
-  return Domain::parse(op, "data=normal").yielding_to(envelope.domain);
+  return Domain::parse(op, "@data=normal").yielding_to(envelope.domain);
 }
 
 Domain with_default_attributes(const Operator& op, const Domain& named) {
@@ -61,7 +61,7 @@ std::vector<std::vector<std::string>> default_choices(const Signature& signature
 class PairCover {
  public:
   PairCover(const Operator& op, const Envelope& envelope, Steering& steering)
-      : steering_(steering), always_(ordinary_data(op, envelope) & Domain::parse(op, "size=1..")) {
+      : steering_(steering), always_(ordinary_data(op, envelope) & Domain::parse(op, "@size=1..")) {
     const Plan& plan = op.cases->plan;
     for (const auto& alternatives : plan.choices.empty() ? default_choices(op.signature) : plan.choices) {
       for (const std::string& text : alternatives) {
@@ -180,14 +180,14 @@ std::optional<Drawn> planned_case(const Operator& op, const Envelope& envelope, 
 std::optional<Drawn> large_case(const Operator& op, const Envelope& envelope, Random& random) {
   const std::vector<std::string>& large = op.cases->plan.large;
   return planned_case(op, envelope,
-                      large.empty() ? "size=4000000..16000000" : large[random.below(large.size())], random);
+                      large.empty() ? "@size=4000000..16000000" : large[random.below(large.size())], random);
 }
 
 std::optional<Drawn> huge_case(const Operator& op, const Envelope& envelope, Random& random) {
   Steering steering(op, envelope, random);
   // Far enough past 2^31 that many rows lie beyond it.
   const Domain past =
-      Domain::parse(op, fmt::format("size={}..{}", (1LL << 31) + (1 << 22), (1LL << 31) + (1 << 27)));
+      Domain::parse(op, fmt::format("@size={}..{}", (1LL << 31) + (1 << 22), (1LL << 31) + (1 << 27)));
   const std::optional<Drawn> usual = model_call(op, envelope, steering, op.cases->plan.huge, past);
   return usual ? usual : model_call(op, envelope, steering, "", past);
 }

@@ -158,7 +158,7 @@ std::vector<std::string_view> edges_of(const Recipe& recipe) {
 std::vector<std::string_view> all_edges(const Operator& op) {
   std::vector<std::string_view> names;
   for (const EdgeClass& edge : op.cases->edges) names.push_back(edge.name);
-  names.insert(names.end(), kPatternNames.begin(), kPatternNames.end());
+  names.insert(names.end(), kPatternNames.begin(), kPatternNames.begin() + op.cases->patterns);
   return names;
 }
 

@@ -86,6 +86,7 @@ struct Recipes {
   // A precision that this call's bounds are too wide to rule out element by element, if there is one.
   std::optional<Rival> (*coarser)(const Call&) = nullptr;
   Plan plan;
+  std::size_t patterns = kPatternNames.size();  // how many of the kinds of data apply, from the first on
 };
 
 // A case that falls outside the envelope's domain is steered into it. Throws Error if no case fits.

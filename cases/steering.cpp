@@ -32,7 +32,7 @@ Drawn draw_freely(const Operator& op, Choices& choices, const Envelope& envelope
   Recipe recipe{Call(op)};
   recipe.call.set_soc(envelope.soc);
   // Data first: its choices then keep their place on the tape while the shapes shrink.
-  recipe.pattern = static_cast<Pattern>(choices.below(kPatternNames.size()));
+  recipe.pattern = static_cast<Pattern>(choices.below(op.cases->patterns));
   recipe.data_seed = choices.below(1 << 24);
   op.cases->draw(choices, envelope, recipe.call);
   for (const auto& condition : envelope.domain.conditions()) condition->impose(recipe);
