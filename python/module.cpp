@@ -7,6 +7,7 @@
 
 #include "npuref/core/error.h"
 #include "npuref/core/parallel.h"
+#include "npuref/python/define.h"
 #include "npuref/python/judging.h"
 #include "npuref/python/port.h"
 #include "npuref/runtime/operators.h"
@@ -125,4 +126,5 @@ NB_MODULE(_core, module) {
   bind_call(call_class);
   bind_judging(module, call_class);
   bind_ports(module);
+  bind_define(module);
 }

@@ -10,6 +10,7 @@ from npuref import _libraries  # noqa: F401
 
 # isort: split
 from npuref._core import Error, NotReady, Operator, Packed, Skip, __version__
+from npuref.defining import Defined, define
 from npuref.inference import Inference, TensorType, infer
 from npuref.judging import Result, compare
 from npuref.operators import FUNCTIONS
@@ -17,6 +18,7 @@ from npuref.ports import PortFailed, PortWarning, check_port
 from npuref.threads import get_num_threads, set_num_threads
 
 __all__ = [
+    "Defined",
     "Error",
     "Inference",
     "NotReady",
@@ -30,6 +32,7 @@ __all__ = [
     "__version__",
     "check_port",
     "compare",
+    "define",
     "get_num_threads",
     "infer",
     "set_num_threads",

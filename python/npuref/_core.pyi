@@ -66,5 +66,17 @@ def run(
 def check_port(
     op: Operator, function: Any, options: dict[str, Any], files: ReportFiles, /
 ) -> tuple[str, str]: ...
+def define(
+    name: str,
+    inputs: list[tuple[str, int]],
+    attributes: list[tuple[str, int]],
+    examples: list[dict[str, Any]],
+    values: list[dict[str, Any]],
+    golden: Any,
+    prepare: Any,
+    intermediates: str,
+    uses_torch: bool,
+    /,
+) -> Operator: ...
 def read_case(path: str, /) -> tuple[Call, Stored]: ...
 def read_outputs(path: str, /) -> Stored: ...

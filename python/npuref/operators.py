@@ -7,14 +7,17 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 from npuref import _core
+from npuref.defining import Defined
 
-OperatorLike: TypeAlias = str | Callable[..., Any] | _core.Operator
+OperatorLike: TypeAlias = str | Callable[..., Any] | _core.Operator | Defined
 
 
 def operator_of(op: OperatorLike) -> _core.Operator:
     """Also takes a built-in operator's CANN name, its snake case, or our function for it."""
     if isinstance(op, _core.Operator):
         return op
+    if isinstance(op, Defined):
+        return op.operator
     return _core.get_operator(op if isinstance(op, str) else op.__name__)
 
 
