@@ -1,5 +1,7 @@
 #include "npuref/bench/catalogue.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <initializer_list>
@@ -86,13 +88,34 @@ Mhc random_mhc(Draw& draw) {
   return w;
 }
 
+// The operators that are described by conditions.
+std::vector<Workload> with_planned(std::vector<Workload> workloads, std::int64_t tokens, std::int64_t rows,
+                                   std::int64_t windows) {
+  const std::string streams = fmt::format("x=bfloat16 x.rank=3 streams=4 tokens={} x[-1]=7168", tokens);
+  const std::string matrix = fmt::format("x.rank=2 rows={} length=7168", rows);
+  workloads.insert(
+      workloads.end(),
+      {Planned{"MhcPost", streams + " h_res=given"},
+       Planned{"MhcSinkhorn", fmt::format("h_res.rank=3 streams=4 tokens={}", rows)},
+       Planned{"AntiMxQuant", matrix + " x=e4m3"},
+       Planned{"NsaCompressGrad", fmt::format("input=bfloat16 sequences=1 input[0]={} input[1]=4 "
+                                              "input[2]=192 compressBlockSize=32 compressStride=16",
+                                              16 * (windows + 1))},
+       Planned{"MhcPreBackward", streams + " form=square gamma=given grad_x_post=none"},
+       Planned{"RmsNormDynamicMxQuant", matrix + " x=bfloat16 gamma=bfloat16 beta=none dst_type=e4m3"}});
+  return workloads;
+}
+
 }  // namespace
 
-std::vector<Workload> prefill_workloads() { return {Compress{}, Combine{}, Quant{}, Update{}, Mhc{}}; }
+std::vector<Workload> prefill_workloads() {
+  return with_planned({Compress{}, Combine{}, Quant{}, Update{}, Mhc{}}, 2560, 16384, 6143);
+}
 
 std::vector<Workload> decode_workloads(std::int64_t tokens) {
-  return {Compress{.sequences = tokens, .length = 32}, Combine{.tokens = tokens},
-          Quant{.shape = {tokens, 7168}}, Update{.rows = 128 * tokens}, Mhc{.tokens = tokens}};
+  return with_planned({Compress{.sequences = tokens, .length = 32}, Combine{.tokens = tokens},
+                       Quant{.shape = {tokens, 7168}}, Update{.rows = 128 * tokens}, Mhc{.tokens = tokens}},
+                      tokens, tokens, tokens);
 }
 
 std::vector<NamedWorkload> variant_workloads() {

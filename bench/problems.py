@@ -105,31 +105,33 @@ def attention_worker_combine(tokens: int | None) -> Problem:
     return Problem((x, scales), ours, [reduction, matmul, loop], [reduction, loop], numpy)
 
 
+def encode_mx(x: Any, product: Any) -> tuple[Any, ...]:
+    blocks = x.view(len(x), -1, 32)
+    largest = blocks.abs().amax(-1, keepdim=True).float()
+    codes = ((largest.view(torch.int32) >> 23) - 8).clamp_(min=0)
+    factors = ((254 - codes) << 23).view(torch.float32).to(product)
+    return (blocks * factors).clamp_(-448, 448).to(torch.float8_e4m3fn), codes.to(torch.uint8)
+
+
+def encode_mx_in_numpy(x: Any) -> tuple[Any, ...]:
+    blocks = x.reshape(len(x), -1, 32)
+    exponents = np.frexp(np.abs(blocks).max(-1, keepdims=True))[1] - 9
+    return np.clip(blocks * np.ldexp(1.0, -exponents), -448, 448), (exponents + 127).astype(np.uint8)
+
+
 def dynamic_mx_quant(tokens: int | None) -> Problem:
     x = normal(tokens or 8192, HIDDEN)
 
     def ours(backend: Any) -> tuple[Any, ...]:
         return npuref.dynamic_mx_quant(x, dst_type=36, backend=backend)
 
-    def encode(x: Any, product: Any) -> tuple[Any, ...]:
-        blocks = x.view(len(x), -1, 32)
-        largest = blocks.abs().amax(-1, keepdim=True).float()
-        codes = ((largest.view(torch.int32) >> 23) - 8).clamp_(min=0)
-        factors = ((254 - codes) << 23).view(torch.float32).to(product)
-        return (blocks * factors).clamp_(-448, 448).to(torch.float8_e4m3fn), codes.to(torch.uint8)
-
     def narrow(x: Any) -> tuple[Any, ...]:
-        return encode(x, torch.bfloat16)
+        return encode_mx(x, torch.bfloat16)
 
     def wide(x: Any) -> tuple[Any, ...]:
-        return encode(x, torch.float32)
+        return encode_mx(x, torch.float32)
 
-    def numpy(x: Any) -> tuple[Any, ...]:
-        blocks = x.reshape(len(x), -1, 32)
-        exponents = np.frexp(np.abs(blocks).max(-1, keepdims=True))[1] - 9
-        return np.clip(blocks * np.ldexp(1.0, -exponents), -448, 448), (exponents + 127).astype(np.uint8)
-
-    return Problem((x,), ours, [narrow, wide], [narrow, wide], numpy)
+    return Problem((x,), ours, [narrow, wide], [narrow, wide], encode_mx_in_numpy)
 
 
 def attention_update(tokens: int | None) -> Problem:

@@ -11,12 +11,15 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 import torch
+from layer_problems import LAYER_PROBLEMS
 from problems import PROBLEMS, Problem
 
 import npuref
 
 Runner = Callable[[], tuple[Any, ...]]
 Row = dict[str, Any]
+
+ALL_PROBLEMS = PROBLEMS | LAYER_PROBLEMS
 
 
 def seconds_of(run: Runner) -> float:
@@ -97,11 +100,11 @@ def against_numpy(problem: Problem) -> Row:
 def measure(name: str) -> Row:
     group, operator, case = name.split("/")
     torch.manual_seed(0)
-    problem = PROBLEMS[operator](int(case) if case.isdigit() else None)
+    problem = ALL_PROBLEMS[operator](int(case) if case.isdigit() else None)
     return against_torch(problem) if group == "python" else against_numpy(problem)
 
 
 if __name__ == "__main__":
     with torch.inference_mode():
-        with_peers = [name for name in sys.argv[1:] if name.split("/")[1] in PROBLEMS]
+        with_peers = [name for name in sys.argv[1:] if name.split("/")[1] in ALL_PROBLEMS]
         print(json.dumps({name: measure(name) for name in with_peers}))

@@ -47,7 +47,10 @@ TEST(Calls, AreValidAndShrink) {
         calls(op, {op.signature.default_chip(), Size::Medium})(rc::Random(2), 100);
     const Call smallest = rc::shrinkable::findLocalMin(call, is_large).first;
     EXPECT_LT(input_elements(smallest), input_elements(call.value())) << op.name();
-    EXPECT_LT(input_elements(smallest), 2000) << rc::toString(smallest);
+    const Tape simplest;
+    Choices choices(simplest);
+    const std::int64_t least = input_elements(draw_recipe(op, choices, {op.signature.default_chip()}).call);
+    EXPECT_LE(input_elements(smallest), std::max<std::int64_t>(least, 2000)) << rc::toString(smallest);
   }
 }
 

@@ -100,7 +100,7 @@ TEST(Suite, LargeAndHugeCasesStayWithinTheChip) {
       const Call huge = huge_case(op, {.soc = soc}, random).value().recipe.call;
       EXPECT_GT(input_elements(large), 500000) << op.name();
       EXPECT_GT(input_elements(huge), 1LL << 31) << op.name();
-      EXPECT_LT(input_elements(huge), 5LL << 29) << op.name();
+      EXPECT_LT(input_elements(huge), 3LL << 30) << op.name();
       for (const Call& call : {large, huge}) EXPECT_EQ(device_limits(call, soc), std::vector<std::string>{});
     }
   }

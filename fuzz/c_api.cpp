@@ -27,6 +27,8 @@ DLDataType dlpack_dtype(DType dtype) {
                    : dtype == DType::Float8E4M3 ? int{NPUREF_DL_E4M3FN}
                    : dtype == DType::Float8E5M2 ? int{NPUREF_DL_E5M2}
                    : dtype == DType::Float8E8M0 ? int{NPUREF_DL_E8M0}
+                   : dtype == DType::Float4E2M1 ? int{NPUREF_DL_E2M1}
+                   : dtype == DType::Float4E1M2 ? int{NPUREF_DL_E1M2}
                    : is_floating(dtype)         ? int{kDLFloat}
                    : dtype == DType::UInt8      ? int{kDLUInt}
                                                 : int{kDLInt};
@@ -38,6 +40,7 @@ class Buffer {
  public:
   Buffer(Choices& choices, const Tensor& type)
       : dtype_(type.dtype()), shape_(type.shape()), strides_(shape_), byte_strides_(shape_) {
+    const bool packed = bit_width(dtype_) == 4;
     const int width = bit_width(dtype_) / 8;
     std::int64_t extent = 1;
     offset_ = choices.below(3);
@@ -48,12 +51,20 @@ class Buffer {
       extent += steps * std::abs(strides_[axis]);
       if (strides_[axis] < 0) offset_ -= steps * byte_strides_[axis];
     }
-    memory_.resize(type.size() == 0 ? offset_ : 2 + extent * width);
-    tensor_ = {memory_.data(), {kDLCPU, 0},     static_cast<int>(shape_.size()),    dlpack_dtype(dtype_),
-               shape_.data(),  strides_.data(), static_cast<std::uint64_t>(offset_)};
+    memory_.resize(type.size() == 0 ? offset_ : 2 + (packed ? std::ssize(type.bytes()) : extent * width));
+    tensor_ = {memory_.data(),
+               {kDLCPU, 0},
+               static_cast<int>(shape_.size()),
+               dlpack_dtype(dtype_),
+               shape_.data(),
+               packed ? nullptr : strides_.data(),
+               static_cast<std::uint64_t>(offset_)};
   }
 
-  void fill(const Tensor& values) { scatter(values, memory_.data() + offset_, byte_strides_); }
+  void fill(const Tensor& values) {
+    if (bit_width(dtype_) > 4) return scatter(values, memory_.data() + offset_, byte_strides_);
+    std::ranges::copy(values.bytes(), memory_.begin() + offset_);
+  }
   Tensor contents() const { return gather(dtype_, shape_, memory_.data() + offset_, byte_strides_); }
   const DLTensor* tensor() const { return &tensor_; }
 
@@ -86,6 +97,7 @@ void set_attributes(NpurefCall* handle, const Call& call) {
     const Attribute& value = call.attribute(name);
     if (const auto* integer = std::get_if<std::int64_t>(&value))
       npuref_set_int(handle, name.c_str(), *integer);
+    if (const auto* flag = std::get_if<bool>(&value)) npuref_set_int(handle, name.c_str(), *flag ? 1 : 0);
     if (const auto* real = std::get_if<double>(&value)) npuref_set_float(handle, name.c_str(), *real);
     if (const auto* text = std::get_if<std::string>(&value))
       npuref_set_string(handle, name.c_str(), text->c_str());

@@ -17,6 +17,13 @@ void Checker::in_range(std::string_view rule, std::string_view name, std::int64_
     fail(rule, "{} is {}; it must be {}", name, value, describe_range(low, high));
 }
 
+void Checker::same_dtype(std::string_view rule, std::string_view name, const Tensor& tensor,
+                         std::string_view model_name, const Tensor& model) const {
+  if (tensor.dtype() != model.dtype())
+    fail(rule, "{} is {}; it must be {}, as {} is", name, to_string(tensor.dtype()), to_string(model.dtype()),
+         model_name);
+}
+
 Shape Checker::shape(std::string_view rule, std::string_view name, const Tensor& tensor,
                      std::string_view symbols, Shape expected) const {
   const Shape& given = tensor.shape();

@@ -36,6 +36,10 @@ class Checker {
   void in_range(std::string_view rule, std::string_view name, std::int64_t value, std::int64_t low,
                 std::int64_t high = std::numeric_limits<std::int64_t>::max()) const;
 
+  // Requires the tensor to have the dtype of `model`.
+  void same_dtype(std::string_view rule, std::string_view name, const Tensor& tensor,
+                  std::string_view model_name, const Tensor& model) const;
+
   // Requires the tensor to fit `expected`, which `symbols` spells out, and gives the dims that either knows.
   Shape shape(std::string_view rule, std::string_view name, const Tensor& tensor, std::string_view symbols,
               Shape expected) const;

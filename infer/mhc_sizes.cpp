@@ -121,6 +121,11 @@ Shape TokenDims::check(std::string_view name, Shape extents) {
   return {all.begin() + std::ssize(dims_), all.end()};
 }
 
+std::int64_t TokenDims::check_square(std::string_view name, std::int64_t n) {
+  n = std::ranges::max(check(name, {n, n}));
+  return check(name, {n, n})[0];
+}
+
 Shape TokenDims::followed_by(const Shape& extents) const {
   Shape shape = dims_;
   if (!is_unknown_rank(shape)) shape.insert(shape.end(), extents.begin(), extents.end());

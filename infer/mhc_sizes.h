@@ -31,6 +31,8 @@ class TokenDims {
   // Enforces the rule NAME_shape: the input, if it is given, has these dims and then `extents`. Gives the
   // extents that either knows.
   Shape check(std::string_view name, Shape extents);
+  // The same for the extents [n, n]; gives n.
+  std::int64_t check_square(std::string_view name, std::int64_t n);
   // These dims, then `extents`.
   Shape followed_by(const Shape& extents) const;
 

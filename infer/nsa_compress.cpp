@@ -37,8 +37,7 @@ OutputTypes output_types(const Call& call, const Checker& check) {
   const std::int64_t block = call.integer("compressBlockSize");
   const std::string& layout = call.text("layoutOptional");
   check(layout == "TND", "layout", "layoutOptional is '{}'; it must be 'TND'", layout);
-  check(weight.dtype() == input.dtype(), "weight_dtype", "weight is {}; it must be {}, as input is",
-        to_string(weight.dtype()), to_string(input.dtype()));
+  check.same_dtype("weight_dtype", "weight", weight, "input", input);
 
   const std::int64_t heads =
       check.shape("weight_shape", "weight", weight, "[compressBlockSize, N]", {block, dim(input, 1)})[1];

@@ -19,14 +19,8 @@ MxScaleRule adjustable_range_rule(const MxEncoding& job, bool last_axis, float t
 }
 
 MxScaleRule scale_rule(const Call& call, const MxEncoding& job, bool last_axis) {
-  const double format_max = float_format(job.y_dtype)->max();
-  const std::int64_t algorithm = call.integer("scale_alg");
-  if (algorithm == 0) return {.emax = std::ilogb(format_max)};
-  if (algorithm == 1) {
-    return {.rounds_up = true,
-            .low_bound = call.real("max_low_bound"),
-            .reciprocal = static_cast<float>(1 / format_max),
-            .largest_zero = 0x400000};
+  if (const std::int64_t algorithm = call.integer("scale_alg"); algorithm < 2) {
+    return plain_scale_rule(job.y_dtype, algorithm, call.real("max_low_bound"));
   }
   const float target_max = call.real("dst_type_max");
   if (target_max == 0 || target_max == 6 || target_max == 7) {
@@ -35,10 +29,6 @@ MxScaleRule scale_rule(const Call& call, const MxEncoding& job, bool last_axis) 
   return {.rounds_up = true,
           .reciprocal = static_cast<float>(kFloat32.round(1.0 / target_max)),
           .largest_zero = 0x7FFFFF};
-}
-
-Rounding rounding_of(const std::string& mode) {
-  return mode == "rint" ? Rounding::NearestEven : mode == "round" ? Rounding::NearestAway : Rounding::Floor;
 }
 
 ReadAhead read_ahead(const MxEncoding& job, const Tile& next) {
@@ -78,7 +68,8 @@ void dynamic_mx_quant(const Call& call, std::span<Tensor> outputs) {
                  .blocks = ceil_div(shape[axis], blocksize),
                  .x = x.bytes().data(),
                  .y = y.data(),
-                 .scales = outputs[1].as_mutable<std::uint8_t>().data()};
+                 .scales = outputs[1].as_mutable<std::uint8_t>().data(),
+                 .streams = exceeds_cache(std::ssize(x.bytes()) + std::ssize(y))};
   job.rule = scale_rule(call, job, axis == rank - 1);
 
   y.back() = 0;  // for the spare nibble after an odd count of FP4

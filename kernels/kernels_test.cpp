@@ -22,7 +22,7 @@ namespace npuref::kernels {
 namespace {
 
 using enum DType;
-using bench::Combine, bench::Compress, bench::Mhc, bench::Quant, bench::Update;
+using bench::Combine, bench::Compress, bench::Mhc, bench::Planned, bench::Quant, bench::Update;
 
 class Kernel : public testing::TestWithParam<bench::Workload> {
  protected:
@@ -94,6 +94,26 @@ const bench::Workload kWorkloads[] = {
     Mhc{.tokens = 150, .width = 528, .residual = false},
     Mhc{.tokens = 97, .width = 2570, .hf32 = true},
     Mhc{.tokens = 430, .width = 800},
+    Planned{"MhcPost", "x=bfloat16 x.rank=3 h_res=given streams=6 tokens=70 x[-1]=601"},
+    Planned{"MhcPost", "x=float16 x.rank=3 h_res=none streams=4 tokens=2 x[-1]=30001"},
+    Planned{"MhcSinkhorn", "h_res.rank=3 streams=4 tokens=1001"},
+    Planned{"MhcSinkhorn", "h_res.rank=3 streams=9 tokens=131 num_iters=30 out_flag=1"},
+    Planned{"AntiMxQuant", "x=e2m1 x.rank=2 rows=301 length=1333"},
+    Planned{"AntiMxQuant", "x=e4m3 x.rank=2 rows=47 length=6400"},
+    Planned{"AntiMxQuant", "x=e5m2 x.rank=3 axis=1 dst_type=float32 x[0]=3 x[1]=97 x[2]=601"},
+    Planned{"NsaCompressGrad",
+            "input=bfloat16 sequences=3 input[0]=1500 input[1]=3 input[2]=70 compressBlockSize=20 "
+            "compressStride=6"},
+    Planned{"NsaCompressGrad",
+            "input=float16 sequences=2 input[0]=700 input[1]=4 input[2]=128 compressBlockSize=32 "
+            "compressStride=16"},
+    Planned{"MhcPreBackward",
+            "x=bfloat16 x.rank=3 form=square streams=4 tokens=101 x[-1]=333 gamma=given grad_x_post=given"},
+    Planned{"MhcPreBackward",
+            "x=float16 x.rank=3 form=no_residual streams=5 tokens=1001 x[-1]=65 gamma=none"},
+    Planned{"RmsNormDynamicMxQuant",
+            "x=bfloat16 x.rank=2 rows=301 length=999 gamma=float32 beta=given output_rstd=true"},
+    Planned{"RmsNormDynamicMxQuant", "x=float16 x.rank=2 rows=50 length=4160 gamma=float16 dst_type=e4m3"},
 };
 
 INSTANTIATE_TEST_SUITE_P(, Kernel, testing::ValuesIn(kWorkloads), [](const auto& test) {

@@ -46,7 +46,6 @@ class TileEncoder {
   static constexpr std::int64_t kWidth = Input::kMagnitudeLanes;
   // A row fits a vector of magnitudes, and its scale codes a 16-byte table.
   static constexpr std::int64_t kWidestNarrow = std::min<std::int64_t>(kWidth, 16);
-  static constexpr std::int64_t kLeadBytes = 16 << 10;
   static constexpr std::int64_t kBatchBytes = 16 << 10;
   static constexpr std::int64_t kSlots = CodeWriter::kCapacity;
 
@@ -71,11 +70,9 @@ class TileEncoder {
     }
   }
 
-  // Where blocks are runs of memory, one stream is read, and a fixed lead serves as well as a ReadAhead.
-  static HWY_INLINE void prefetch_after(const Bits* x, std::int64_t count) {
-    for (std::size_t offset = 0; offset < count * sizeof(Bits); offset += 64) {
-      __builtin_prefetch(reinterpret_cast<const char*>(x) + kLeadBytes + offset);
-    }
+  static HWY_INLINE void prefetch_after(const Bits* x, std::int64_t count, std::uintptr_t lead) {
+    for (std::size_t offset = 0; offset < count * sizeof(Bits); offset += 64)
+      prefetch(address_of(x) + lead + offset);
   }
 
   // From a vector of maxima for each of `count` blocks to the one maximum of each.
@@ -139,11 +136,12 @@ class TileEncoder {
         fill_slots(steps, codes_, batch.count, slots);
         std::uint8_t* const to = writer_.append(batch.first, batch.starts[batch.count]);
         const ElementEncoder elements = elements_;
+        const std::uintptr_t lead = job_.lead;
         for (std::int64_t i = 0; i < batch.count; ++i) {
           const std::int64_t start = batch.starts[i];
           const Bits* const from = x + batch.first + start;
           const auto scaling = steps.broadcast(slots[i]);
-          prefetch_after(from, kSmallBlock);
+          prefetch_after(from, kSmallBlock, lead);
           if (HWY_LIKELY(i < next.count)) find_maxima(next, i);
           const auto step = [&](std::int64_t j)
                                 NPUREF_INLINE_LAMBDA { return steps.encode(elements, from + j, scaling); };
@@ -185,6 +183,7 @@ class TileEncoder {
       inner == 1 ? reduce_lanes(count) : reduce_rows(count, maxima_span);
       with_codes(count * inner, [&](auto steps) HWY_ATTR {
         const ElementEncoder elements = elements_;
+        const std::uintptr_t lead = job_.lead;
         const U8 columns = hn::BitCast(kU8, hn::Load(kU16, lane_columns));
         BlockCursor at = cursor;
         for (const std::uint8_t* codes = codes_; codes < codes_ + count * inner;
@@ -199,7 +198,7 @@ class TileEncoder {
             std::int64_t i = 0;
             do {
               const Bits* const x = input.at(first + i);
-              prefetch_after(x, kStep);
+              prefetch_after(x, kStep, lead);
               store_codes(steps.encode(elements, x, scaling), to + i);
               i += step_span;
             } while (i < size);

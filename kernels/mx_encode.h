@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <string>
 
 #include "npuref/core/float_format.h"
 #include "npuref/kernels/read_ahead.h"
@@ -24,6 +26,20 @@ struct MxScaleRule {
   std::int32_t largest_zero = 0;
 };
 
+// Rule A for scale_alg 0, and rule B for 1.
+inline MxScaleRule plain_scale_rule(DType y_dtype, std::int64_t algorithm, float low_bound = 0) {
+  const double format_max = float_format(y_dtype)->max();
+  if (algorithm == 0) return {.emax = std::ilogb(format_max)};
+  return {.rounds_up = true,
+          .low_bound = low_bound,
+          .reciprocal = static_cast<float>(1 / format_max),
+          .largest_zero = 0x400000};
+}
+
+inline Rounding rounding_of(const std::string& mode) {
+  return mode == "rint" ? Rounding::NearestEven : mode == "round" ? Rounding::NearestAway : Rounding::Floor;
+}
+
 // x is [outer, length, inner], and is cut into blocks along `length`.
 struct MxEncoding {
   DType x_dtype;
@@ -38,6 +54,10 @@ struct MxEncoding {
   const void* x;
   std::uint8_t* y;
   std::uint8_t* scales;
+  bool streams = false;  // the call exceeds_cache
+  // Where blocks are runs of memory, one stream is read, and fetching this many bytes further on serves as
+  // well as a ReadAhead.
+  std::uintptr_t lead = 16 << 10;
 
   // Blocks are numbered in memory order, as rows of the grid below.
   std::int64_t first_element(std::int64_t block) const {

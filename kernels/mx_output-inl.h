@@ -30,10 +30,7 @@ class CodeWriter {
   static constexpr std::int64_t kCapacity = 4096;
 
   explicit CodeWriter(const MxEncoding& job)
-      : y_(job.y),
-        packs_(bit_width(job.y_dtype) == 4),
-        streams_(exceeds_cache(job.outer * job.length * job.inner *
-                               (bit_width(job.x_dtype) + bit_width(job.y_dtype)) / 8)) {}
+      : y_(job.y), packs_(bit_width(job.y_dtype) == 4), streams_(job.streams) {}
 
   // Room for the codes of `count` elements from `element` on, at most kCapacity, and for 32 bytes of rubbish.
   HWY_INLINE std::uint8_t* append(std::int64_t element, std::int64_t count) {

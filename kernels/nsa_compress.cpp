@@ -5,6 +5,7 @@
 #include "npuref/core/convert.h"
 #include "npuref/core/float_environment.h"
 #include "npuref/kernels/row_sum.h"
+#include "npuref/kernels/sequences.h"
 
 namespace npuref::kernels {
 namespace {
@@ -20,22 +21,10 @@ class RowGroups {
   };
 
   explicit RowGroups(const Call& call)
-      : stride_(call.integer("compressStride")), heads_(call.input("input").shape()[1]) {
-    const std::int64_t block = call.integer("compressBlockSize");
-    const bool cumulative = call.integer("actSeqLenType") == 0;
-    by_sequence_ = heads_ == 1 && stride_ <= block;
-    std::int64_t token = 0;
-    std::int64_t window = 0;
-    for (const std::int64_t value : call.input("actSeqLenOptional").as<std::int64_t>()) {
-      const std::int64_t length = cumulative ? value - token : value;
-      if (length >= block) {
-        const std::int64_t count = (length - block) / stride_ + 1;
-        sequences_.push_back({token, {window, window + count}});
-        window += count;
-      }
-      token += length;
-    }
-  }
+      : stride_(call.integer("compressStride")),
+        heads_(call.input("input").shape()[1]),
+        by_sequence_(heads_ == 1 && stride_ <= call.integer("compressBlockSize")),
+        sequences_(sequences_with_windows(call)) {}
 
   // How far apart a group's inputs are, in rows of D.
   std::int64_t spacing() const { return by_sequence_ ? stride_ : 1; }
@@ -57,15 +46,10 @@ class RowGroups {
   }
 
  private:
-  struct Sequence {
-    std::int64_t first_token;
-    Range windows;
-  };
-
   std::int64_t stride_;
   std::int64_t heads_;
   bool by_sequence_;
-  std::vector<Sequence> sequences_;  // those that have a window
+  std::vector<Sequence> sequences_;
 };
 
 ReadAhead read_ahead(const RowSum& job, std::int64_t token_bytes, const RowGroups& groups, const Tile& next) {

@@ -17,6 +17,13 @@
 HWY_BEFORE_NAMESPACE();
 namespace npuref::kernels::HWY_NAMESPACE {
 
+// What each E8M0 code stands for.
+inline constexpr std::array<float, 256> kScaleValues = [] {
+  std::array<float, 256> values{};
+  for (int code = 0; code < 256; ++code) values[code] = static_cast<float>(decode_e8m0(code));
+  return values;
+}();
+
 template <class D>
 HWY_INLINE hn::Vec<D> load_bytes(D tag, const std::byte* from) {
   return hn::LoadU(tag, reinterpret_cast<const hn::TFromD<D>*>(from));

@@ -21,12 +21,6 @@ constexpr std::int64_t kScaleBlock = 32;
 // How many bytes ahead a term is fetched from the last-level cache.
 constexpr std::int64_t kCachedLead = 256;
 
-constexpr std::array<float, 256> kScaleValues = [] {
-  std::array<float, 256> values{};
-  for (int code = 0; code < 256; ++code) values[code] = static_cast<float>(decode_e8m0(code));
-  return values;
-}();
-
 // kFetches is false where there is nothing to read ahead.
 template <class Format, bool kFetches>
 class RowSummer {

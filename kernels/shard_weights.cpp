@@ -9,9 +9,7 @@
 #define HWY_TARGET_INCLUDE "npuref/kernels/shard_weights.cpp"
 #include <hwy/foreach_target.h>
 
-#include <hwy/contrib/math/math-inl.h>
-
-#include "npuref/kernels/floats-inl.h"
+#include "npuref/kernels/exp-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace npuref::kernels::HWY_NAMESPACE {
@@ -21,12 +19,6 @@ namespace {
 constexpr std::size_t kMaxShardsAtOnce = 16;
 constexpr float kRunningStateLse = -1e38F;
 constexpr std::int64_t kBatchRows = 256;
-
-// For x <= 0. Highway's Exp turns NaN into 0, and is undefined far below float32's range.
-HWY_INLINE F32 exp_of(F32 x) {
-  const F32 lowest = hn::Set(kF32, -128);
-  return hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(kF32, hn::IfThenElse(hn::Gt(x, lowest), x, lowest)));
-}
 
 HWY_INLINE F32 load_lse(const float* from, std::int64_t count) {
   const F32 lse = load_first(from, count);

@@ -115,6 +115,37 @@ const std::vector<Fault> kShapeFaults = {
      }},
     {"MhcPre", "InvRmsKeepsADim", "shape_matches", [](C, Types t) { t[3].shape.push_back(1); }},
     {"MhcPre", "HinIsFloat32", "dtype_matches", [](C, Types t) { t[0].dtype = DType::Float32; }},
+    {"MhcPost", "ShapedAsHOut", "shape_matches",
+     [](C call, Types t) { t[0].shape = call.input("h_out").shape(); }},
+    {"MhcPost", "TypedAsHPost", "dtype_matches", [](C, Types t) { t[0].dtype = DType::Float32; }},
+    {"MhcPost", "UnknownWidthIsOne", "dynamic_consistent",
+     [](C, Types t) { t[0].shape.back() = std::abs(t[0].shape.back()); }},
+    {"MhcSinkhorn", "StepsAlwaysProduced", "shape_matches", [](C, Types t) { t[1].produced = true; }},
+    {"MhcSinkhorn", "OneStepAnIteration", "shape_matches", [](C, Types t) { t[2].shape[0] /= 2; }},
+    {"MhcSinkhorn", "MultipliesUnknownDims", "dynamic_consistent",
+     [](C, Types t) { t[1].shape[0] = std::abs(t[1].shape[0]); }},
+    {"AntiMxQuant", "AlwaysBFloat16", "dtype_matches", [](C, Types t) { t[0].dtype = DType::BFloat16; }},
+    {"AntiMxQuant", "Fp4CountedInBytes", "shape_matches",
+     [](C call, Types t) {
+       if (bit_width(call.input("x").dtype()) == 4 && t[0].shape.back() > 0) t[0].shape.back() *= 2;
+     }},
+    {.op = "AntiMxQuant",
+     .name = "TrustsTheScales",
+     .caught_by = "refuses_invalid",
+     .ignored_rule = "mxscale_shape"},
+    {"NsaCompressGrad", "ShapedAsOutputGrad", "shape_matches",
+     [](C call, Types t) { t[0].shape = call.input("outputGrad").shape(); }},
+    {"NsaCompressGrad", "WeightGradIsFloat32", "dtype_matches",
+     [](C, Types t) { t[1].dtype = DType::Float32; }},
+    {"NsaCompressGrad", "UnknownHeadsAreOne", "dynamic_consistent",
+     [](C, Types t) { t[1].shape[1] = std::abs(t[1].shape[1]); }},
+    {"MhcPreBackward", "AlwaysThreeAlphas", "shape_matches", [](C, Types t) { t[2].shape = {3}; }},
+    {"MhcPreBackward", "GradGammaAlwaysProduced", "shape_matches", [](C, Types t) { t[4].produced = true; }},
+    {"MhcPreBackward", "GradXIsFloat32", "dtype_matches", [](C, Types t) { t[0].dtype = DType::Float32; }},
+    {"RmsNormDynamicMxQuant", "RstdLosesADim", "shape_matches", [](C, Types t) { t[2].shape.pop_back(); }},
+    {"RmsNormDynamicMxQuant", "NoPairDim", "shape_matches", [](C, Types t) { t[1].shape.pop_back(); }},
+    {"RmsNormDynamicMxQuant", "AlwaysE2M1", "dtype_matches",
+     [](C, Types t) { t[0].dtype = DType::Float4E2M1; }},
 };
 
 // One for each kernel property and law. Laws must see their fault with no help from the reference's values.
@@ -157,6 +188,25 @@ const std::vector<Fault> kValueFaults = {
        const std::vector<double> x = to_doubles(call.input("x"));
        change_values(out[1], [&](double value, std::int64_t) { return value * x[0]; });
      }},
+    {"MhcPost", "Scaled", "permutation_moves_the_streams", nullptr, scale_first_output},
+    {"MhcPost", "LeaksNaN", "poisoned_column_leaves_the_others", nullptr, leak_nan_in_first_output},
+    {"MhcSinkhorn", "Scaled", "rows_and_columns_add_up_to_one", nullptr, scale_first_output},
+    {"MhcSinkhorn", "StepsInOtherOrder", "token_alone_equals_token_in_batch", nullptr,
+     [](C, Outputs out) { std::ranges::reverse(out[1].as_mutable<float>()); }},
+    {"AntiMxQuant", "Scaled", "one_scale_rules_one_block", nullptr, scale_first_output},
+    {"NsaCompressGrad", "Scaled", "both_gradients_give_the_same_total", nullptr, scale_first_output},
+    {"MhcPreBackward", "GradPhiScaled", "scalings_have_the_right_slopes", nullptr,
+     [](C call, Outputs out) { scale_first_output(call, out.subspan(1)); }},
+    {"MhcPreBackward", "GradXAlongX", "scalings_have_the_right_slopes", nullptr,
+     [](C call, Outputs out) {
+       const std::vector<double> x = to_doubles(call.input("x"));
+       change_values(out[0], [&](double value, std::int64_t i) { return value + x[i] / 8; });
+     }},
+    {"MhcPreBackward", "Scaled", "no_gradient_leaves_grad_x_post", nullptr, scale_first_output},
+    {"RmsNormDynamicMxQuant", "FixedScales", "doubling_moves_only_the_scales", nullptr,
+     [](C, Outputs out) { std::ranges::fill(out[1].as_mutable<std::uint8_t>(), 127); }},
+    {"RmsNormDynamicMxQuant", "LeaksNaN", "poisoned_row_leaves_the_others", nullptr,
+     [](C, Outputs out) { leak_nan(out[1]); }},
 };
 
 // Not counting the schedule context, whose size is fixed.

@@ -132,7 +132,8 @@ class Row {
   void put(const Output& output, Bounded value) { put(output, {&value, 1}, {}); }
   template <class Derived>
   void put(const Output& output, const Eigen::ArrayBase<Derived>& array) {
-    const auto& values = array.eval();
+    // eval() would leave a transpose in row-major order.
+    const Array<Bounded, Derived::ColsAtCompileTime == 1 ? 1 : Eigen::Dynamic>& values = array.derived();
     const std::array<std::int64_t, 2> extents = {values.cols(), values.rows()};
     put(output, {values.data(), static_cast<std::size_t>(values.size())},
         std::span(extents).last(Derived::ColsAtCompileTime == 1 ? 1 : 2));

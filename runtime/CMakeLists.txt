@@ -2,7 +2,7 @@ npuref_library(runtime operators.cpp ops.cpp run.cpp token_window.cpp
   PUBLIC npuref::cases npuref::infer npuref::kernels npuref::reference
   PRIVATE fmt::fmt)
 
-npuref_test(runtime ops_test.cpp LINK npuref::runtime OpenMP::OpenMP_CXX)
+npuref_test(runtime layers_test.cpp ops_test.cpp LINK npuref::runtime OpenMP::OpenMP_CXX)
 
 add_subdirectory(aclnn)
 

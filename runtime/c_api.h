@@ -32,13 +32,15 @@ typedef enum NpurefStatus {
 } NpurefStatus;
 
 /* DLPack 1.1's type codes, which older headers lack. e2m1 is packed; lanes may be 1, or 2 if the shape counts
- * pairs. DLPack has no e1m2, so that output is flat packed uint8, as any 8-bit or 4-bit output may be. */
+ * pairs. DLPack has no e1m2, so that output is flat packed uint8, as any 8-bit or 4-bit output may be.
+ * As an input it takes the last code here, which is npuref's own, and is packed as e2m1 is. */
 enum {
   NPUREF_DL_BOOL = 6,
   NPUREF_DL_E4M3FN = 10,
   NPUREF_DL_E5M2 = 12,
   NPUREF_DL_E8M0 = 14,
-  NPUREF_DL_E2M1 = 17
+  NPUREF_DL_E2M1 = 17,
+  NPUREF_DL_E1M2 = 128
 };
 
 typedef struct NpurefCall NpurefCall;

@@ -21,6 +21,7 @@ constexpr auto kCodes = std::to_array<std::pair<DType, int>>({
     {DType::Float8E5M2, NPUREF_DL_E5M2},
     {DType::Float8E8M0, NPUREF_DL_E8M0},
     {DType::Float4E2M1, NPUREF_DL_E2M1},
+    {DType::Float4E1M2, NPUREF_DL_E1M2},
     {DType::Int64, kDLInt},
     {DType::Int32, kDLInt},
     {DType::Int16, kDLInt},

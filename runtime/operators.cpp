@@ -14,7 +14,13 @@
   OPERATOR(attention_worker_combine, KERNEL, LAWS, CAUSES) \
   OPERATOR(dynamic_mx_quant, KERNEL, LAWS, CAUSES)         \
   OPERATOR(attention_update, KERNEL, LAWS, CAUSES)         \
-  OPERATOR(mhc_pre, KERNEL, LAWS, CAUSES)
+  OPERATOR(mhc_pre, KERNEL, LAWS, CAUSES)                  \
+  OPERATOR(mhc_post, KERNEL, LAWS, NONE)                   \
+  OPERATOR(mhc_sinkhorn, KERNEL, LAWS, NONE)               \
+  OPERATOR(anti_mx_quant, KERNEL, LAWS, NONE)              \
+  OPERATOR(nsa_compress_grad, KERNEL, LAWS, NONE)          \
+  OPERATOR(mhc_pre_backward, KERNEL, LAWS, NONE)           \
+  OPERATOR(rms_norm_dynamic_mx_quant, KERNEL, LAWS, NONE)
 
 #define KERNEL(op) kernels::op
 #define LAWS(op) cases::laws::op()

@@ -97,4 +97,80 @@ MhcPreOutputs mhc_pre(const Tensor& x, const Tensor& phi, const Tensor& alpha, c
                       const std::optional<Tensor>& gamma = {}, const MhcPreAttributes& attributes = {},
                       MhcPreOutputs out = {}, Backend backend = Backend::Kernels);
 
+// x is [T, n, D] or [B, S, n, D], and h_out [..., D]; h_res [..., n, n] and h_post [..., n] are float32.
+Tensor mhc_post(const Tensor& x, const std::optional<Tensor>& h_res, const Tensor& h_out,
+                const Tensor& h_post, Tensor out = {}, Backend backend = Backend::Kernels);
+
+struct MhcSinkhornAttributes {
+  float eps = 1e-6F;
+  std::int64_t num_iters = 20;
+  bool out_flag = false;  // also produce norm_out and sum_out
+};
+
+struct MhcSinkhornOutputs {
+  Tensor y, norm_out, sum_out;
+};
+
+// h_res is float32 [T, n, n] or [B, S, n, n].
+MhcSinkhornOutputs mhc_sinkhorn(const Tensor& h_res, const MhcSinkhornAttributes& attributes = {},
+                                MhcSinkhornOutputs out = {}, Backend backend = Backend::Kernels);
+
+struct AntiMxQuantAttributes {
+  std::int64_t axis = -1;
+  DType dst_type = DType::BFloat16;
+};
+
+// x and mxscale are what dynamic_mx_quant() gives for blocks of 32.
+Tensor anti_mx_quant(const Tensor& x, const Tensor& mxscale, const AntiMxQuantAttributes& attributes = {},
+                     Tensor out = {}, Backend backend = Backend::Kernels);
+
+struct NsaCompressGradOutputs {
+  Tensor input_grad, weight_grad;
+};
+
+// output_grad is shaped as the result of nsa_compress() for the other arguments.
+NsaCompressGradOutputs nsa_compress_grad(const Tensor& output_grad, const Tensor& input, const Tensor& weight,
+                                         const Tensor& act_seq_len, const NsaCompressAttributes& attributes,
+                                         NsaCompressGradOutputs out = {}, Backend backend = Backend::Kernels);
+
+struct MhcPreBackwardInputs {
+  Tensor x, phi, alpha;                       // as mhc_pre() took them
+  Tensor grad_h_in, grad_h_post, grad_h_res;  // shaped as its hin, h_post and h_res
+  Tensor inv_rms, h_mix, h_pre, h_post;       // as it gave them, with out_flag
+  std::optional<Tensor> gamma;
+  std::optional<Tensor> grad_x_post;  // added to grad_x
+};
+
+struct MhcPreBackwardAttributes {
+  float hc_eps = 1e-6F;
+  std::int64_t op_impl_mode = 0;
+};
+
+struct MhcPreBackwardOutputs {
+  Tensor grad_x, grad_phi, grad_alpha, grad_bias, grad_gamma;
+};
+
+MhcPreBackwardOutputs mhc_pre_backward(const MhcPreBackwardInputs& inputs,
+                                       const MhcPreBackwardAttributes& attributes = {},
+                                       MhcPreBackwardOutputs out = {}, Backend backend = Backend::Kernels);
+
+struct RmsNormDynamicMxQuantAttributes {
+  float epsilon = 1e-6F;
+  std::int64_t scale_alg = 0;
+  std::string round_mode = "rint";  // or "round" or "floor"
+  DType dst_type = DType::Float4E2M1;
+  bool output_rstd = false;
+};
+
+struct RmsNormDynamicMxQuantOutputs {
+  Tensor y, mxscale, rstd;
+};
+
+// x is [..., D]; gamma and beta are [D].
+RmsNormDynamicMxQuantOutputs rms_norm_dynamic_mx_quant(const Tensor& x, const Tensor& gamma,
+                                                       const std::optional<Tensor>& beta = {},
+                                                       const RmsNormDynamicMxQuantAttributes& attributes = {},
+                                                       RmsNormDynamicMxQuantOutputs out = {},
+                                                       Backend backend = Backend::Kernels);
+
 }  // namespace npuref

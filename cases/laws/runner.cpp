@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "npuref/core/convert.h"
 #include "npuref/reference/reference.h"
@@ -62,6 +63,11 @@ Tensor poisoned(const Tensor& tensor, std::int64_t offset, std::int64_t count) {
   Tensor copy = tensor.clone();
   write_values(copy, offset, std::vector<double>(count, NAN));
   return copy;
+}
+
+double inner_product(const Tensor& a, const Tensor& b) {
+  const std::vector<double> values = to_doubles(a);
+  return std::inner_product(values.begin(), values.end(), to_doubles(b).begin(), 0.0);
 }
 
 Tensor slice_rows(const Tensor& tensor, std::int64_t first, std::int64_t count) {

@@ -35,6 +35,9 @@ class Runner {
 // A copy of a float tensor with `count` elements, from `offset` on, set to NaN.
 Tensor poisoned(const Tensor& tensor, std::int64_t offset, std::int64_t count);
 
+// The sum of the products of two tensors' elements, in float64.
+double inner_product(const Tensor& a, const Tensor& b);
+
 // `count` entries of the tensor's first axis, from `first` on.
 Tensor slice_rows(const Tensor& tensor, std::int64_t first, std::int64_t count);
 

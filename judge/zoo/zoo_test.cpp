@@ -9,6 +9,8 @@ namespace npuref::zoo {
 namespace {
 
 constexpr std::uint64_t kSeed = 20;
+constexpr const char* kOperators[] = {"NsaCompress", "AttentionWorkerCombine", "DynamicMxQuant",
+                                      "AttentionUpdate", "MhcPre"};
 
 class Zoo : public testing::TestWithParam<const char*> {
  protected:
@@ -42,13 +44,11 @@ TEST_P(Zoo, EveryCorrectPortPasses) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Zoo,
-                         testing::Values("NsaCompress", "AttentionWorkerCombine", "DynamicMxQuant",
-                                         "AttentionUpdate", "MhcPre"),
-                         [](const auto& info) { return info.param; });
+INSTANTIATE_TEST_SUITE_P(, Zoo, testing::ValuesIn(kOperators), [](const auto& info) { return info.param; });
 
 TEST(WholeZoo, CorrectPortsPassOnPlainDataAtProductionSizes) {
-  for (const Operator& op : operators()) {
+  for (const char* const op_name : kOperators) {
+    const Operator& op = get_operator(op_name);
     const Specimens ports = correct_ports(op);
     for (std::size_t turn = 0; const auto& [name, call] : plain_calls(op, kSeed)) {
       EXPECT_THAT(false_alarms({&ports[turn++ % ports.size()], 1}, call), testing::IsEmpty()) << name;
@@ -71,8 +71,8 @@ TEST(WholeZoo, Hf32IsSeenOnNormalDataAtProductionSizes) {
 
 TEST(WholeZoo, HasEveryKindOfFault) {
   std::set<Kind> kinds;
-  for (const Operator& op : operators()) {
-    for (const Specimen& port : specimens_of(op.name())) kinds.insert(port.kind);
+  for (const char* const op : kOperators) {
+    for (const Specimen& port : specimens_of(op)) kinds.insert(port.kind);
   }
   EXPECT_EQ(kinds.size(), static_cast<std::size_t>(Kind::SpecialValues) + 1);
 }

@@ -1,0 +1,28 @@
+#include "npuref/cases/families.h"
+
+// A case is one of NsaCompress, with a gradient for its output.
+namespace npuref::cases::recipes {
+
+Recipes nsa_compress_grad() {
+  Recipes all = nsa_compress();
+  const auto windows_of = std::ranges::find(all.plan.quantities, "windows", &Quantity::name)->of;
+  all.draw = [windows_of, forward = all.draw](Choices& choices, const Envelope& envelope, Call& call) {
+    forward(choices, envelope, call);
+    const Tensor& input = call.input("input");
+    set_type(call, "outputGrad", input.dtype(),
+             {std::get<std::int64_t>(windows_of(call)), input.shape()[1], input.shape()[2]});
+  };
+  all.fill = [forward = all.fill](Pattern pattern, Random& random, Call& call) {
+    forward(pattern, random, call);
+    // The input has the extreme magnitudes; products of two would overflow or vanish.
+    const bool plain = pattern == Pattern::Huge || pattern == Pattern::Tiny || pattern == Pattern::Codes ||
+                       pattern == Pattern::Sparse;
+    fill_input(call, "outputGrad",
+               [&](std::int64_t) { return draw_value(plain ? Pattern::Normal : pattern, random, {-12, 6}); });
+  };
+  all.breakers.push_back(retyping("gradient_dtype", "outputGrad", "input"));
+  all.breakers.push_back(reshaping("gradient_shape", "outputGrad"));
+  return all;
+}
+
+}  // namespace npuref::cases::recipes
