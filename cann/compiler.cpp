@@ -98,13 +98,13 @@ std::string version_of(const Command& driver) {
 
 }  // namespace
 
-Compiler::Compiler(int jobs, bool precompile)
+Compiler::Compiler(int jobs)
     : kit_(cache_),
       driver_(words_of("CXX", "c++")),
       user_flags_(words_of("CXXFLAGS", "")),
       flag_dirs_(take_include_dirs(user_flags_)),
       version_(version_of(driver_)),
-      precompile_(precompile),
+
       slots_(jobs) {}
 
 IncludeSearch Compiler::include_search(const Paths& given) const {

@@ -26,8 +26,11 @@ enum class Role {
 // The user's compiler ($CXX, or c++, with $CXXFLAGS), behind the cache. Threads may share it.
 class Compiler {
  public:
-  // At most `jobs` commands run at once. Precompiling the standard headers pays when there are many files.
-  Compiler(int jobs, bool precompile);
+  // At most `jobs` commands run at once.
+  explicit Compiler(int jobs);
+
+  // It pays when there are many files. Call it before compiling any.
+  void precompile_headers() { precompile_ = true; }
 
   const Kit& kit() const { return kit_; }
 
@@ -60,7 +63,7 @@ class Compiler {
   Command user_flags_;
   Paths flag_dirs_;  // taken out of user_flags_
   std::string version_;
-  bool precompile_;
+  bool precompile_ = false;
   std::counting_semaphore<> slots_;
   std::mutex mutex_;
   std::unordered_map<std::string, std::string> digests_;  // by path

@@ -116,6 +116,14 @@ fs::path Relocation::to_copy(const fs::path& path) const {
   return copy.empty() ? path : moved(path, original, copy);
 }
 
+IncludeSearch IncludeSearch::relocated(const Relocation& to) const {
+  IncludeSearch search{given, standin, last, to};
+  for (Paths* directories : {&search.given, &search.last}) {
+    for (fs::path& directory : *directories) directory = to.to_copy(directory);
+  }
+  return search;
+}
+
 Source resolve_source(const fs::path& file, Repository& repository, const IncludeSearch& search) {
   return Resolver(file, repository, search).resolve();
 }

@@ -31,8 +31,11 @@ struct Source {
 struct IncludeSearch {
   Paths given;  // by -I; these come first
   Paths standin;
-  Paths last;  // by CPATH and its like
+  Paths last;  // by CPATH
   Relocation relocation;
+
+  // The same search, within a copy.
+  IncludeSearch relocated(const Relocation& to) const;
 };
 
 // Follows the file's includes. One that is in none of the usual places is looked for in the whole repository.

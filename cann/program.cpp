@@ -58,9 +58,8 @@ Ingredients find_declarations(const fs::path& file, Repository& repository, cons
     return is_named_for(path, op, "_def.cpp") || is_named_for(path, op, "_proto.h");
   });
   if (!found.empty()) {
-    const fs::path folder = found[0].parent_path();
-    return declarations_beside(
-        folder.filename() == "op_kernel_aicpu" ? folder.parent_path() / "op_host" / "any" : found[0], op);
+    const fs::path host = found[0].parent_path().parent_path() / "op_host";
+    return declarations_beside(fs::is_directory(host) ? host / found[0].filename() : found[0], op);
   }
   found = repository.find(file, [&](const fs::path& path) {
     return path.native().ends_with(".h") && contains(path.filename().native(), "proto") &&

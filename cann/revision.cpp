@@ -103,8 +103,14 @@ void Revision::add_changes(const fs::path& top, const std::string& commit) {
 
 fs::path Revision::earlier(const fs::path& file) const {
   if (fs::path same = relocation_.to_copy(file); fs::exists(same)) return same;
+  const std::vector<std::string> names = registered_names(read_source(file));
   const auto moved = std::ranges::find_if(changed_, [&](const fs::path& path) {
-    return path.filename() == file.filename() && !fs::exists(path);
+    const fs::path copy = relocation_.to_copy(path);
+    if (!is_translation_unit(path) || !fs::is_regular_file(copy)) return false;
+    const std::string text = read_source(copy);
+    if (names.empty()) return path.filename() == file.filename();
+    return registers_shape_function(text) &&
+           std::ranges::find_first_of(names, registered_names(text)) != names.end();
   });
   return moved == changed_.end() ? fs::path() : relocation_.to_copy(*moved);
 }

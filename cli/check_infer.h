@@ -11,6 +11,8 @@ struct ShapeFunctionArguments {
   std::vector<std::string> hints;
   std::string golden;
   bool no_golden = false;
+  std::string since;
+  bool accept_changes = false;
 };
 Options shape_function_options(ShapeFunctionArguments& infer);
 

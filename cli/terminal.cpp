@@ -11,6 +11,7 @@
 #include "npuref/io/destination.h"
 #include "npuref/io/output_file.h"
 #include "npuref/report/render.h"
+#include "npuref/report/sarif.h"
 
 namespace npuref::cli {
 namespace {
@@ -31,7 +32,8 @@ struct ReportFile {
 std::vector<ReportFile> wanted_reports(const ReportFiles& files) {
   std::vector<ReportFile> all = {{files.json, io::FileKind::json_report(), report::to_json},
                                  {files.junit, io::FileKind::junit_report(), report::to_junit},
-                                 {files.html, io::FileKind::html_report(), report::to_html}};
+                                 {files.html, io::FileKind::html_report(), report::to_html},
+                                 {files.sarif, io::FileKind::sarif_report(), report::to_sarif}};
   std::erase_if(all, [](const ReportFile& file) { return file.path.empty(); });
   return all;
 }
@@ -60,7 +62,8 @@ void warn(std::string_view message) { fmt::print(stderr, "npuref: warning: {}\n"
 Options report_options(ReportFiles& files) {
   return {{"--json FILE", &files.json, "Also write the report as JSON"},
           {"--junit FILE", &files.junit, "Also write it as JUnit XML"},
-          {"--html FILE", &files.html, "Also write it as one HTML page"}};
+          {"--html FILE", &files.html, "Also write it as one HTML page"},
+          {"--sarif FILE", &files.sarif, "Also write it as SARIF, which a pull request shows on its lines"}};
 }
 
 void check_writable(const ReportFiles& files) {

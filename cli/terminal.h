@@ -19,6 +19,7 @@ struct ReportFiles {
   std::string json;
   std::string junit;
   std::string html;
+  std::string sarif;
 };
 Options report_options(ReportFiles& files);
 

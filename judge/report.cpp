@@ -124,7 +124,9 @@ void Result::make_strict() {
 int Report::exit_status() const {
   if (std::ranges::count(results, Verdict::Fail, &Result::verdict) > 0) return 1;
   const bool all_pass = std::ranges::count(results, Verdict::Pass, &Result::verdict) == std::ssize(results);
-  return all_pass && !results.empty() && decisive_gap() == nullptr ? 0 : 2;
+  // A check of what has changed has no results if no shape file has.
+  const bool had_no_job = std::ranges::count(unjudged, "shape file", &Unjudged::unit) > 0;
+  return all_pass && (!results.empty() || had_no_job) && decisive_gap() == nullptr ? 0 : 2;
 }
 
 const Unjudged* Report::decisive_gap() const { return decisive(unjudged, std::ssize(results)); }

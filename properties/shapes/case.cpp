@@ -1,6 +1,7 @@
 #include "npuref/properties/shapes/case.h"
 
 #include <algorithm>
+#include <limits>
 #include <tuple>
 
 namespace npuref::cann {
@@ -37,6 +38,17 @@ void normalize(const ParamDecl& param, Operand& operand) {
   operand.values.resize(operand.constant ? count : 0, operand.values.empty() ? first : operand.values.back());
   operand.hidden.dims &= (std::uint32_t{1} << operand.dims.size()) - 1;
   operand.hidden.values = operand.hidden.values && operand.constant;
+}
+
+bool exceeds(const Case& c, std::int64_t most, std::int64_t most_elements) {
+  const auto wide = [&](std::int64_t value) { return value > most || value < -most - 1; };
+  const auto large = [&](const Operand* operand) {
+    return std::ranges::any_of(operand->dims, wide) || std::ranges::any_of(operand->values, wide) ||
+           checked_product(operand->dims).value_or(most_elements + 1) > most_elements;
+  };
+  return std::ranges::any_of(c.operands(), large) || std::ranges::any_of(c.attrs, [&](const AttrValue& attr) {
+           return std::ranges::any_of(attr.ints, wide);
+         });
 }
 
 template <class Pointer, class Inputs>
@@ -114,6 +126,7 @@ void normalize(const Interface& op, Case& c) {
 std::vector<cases::Hideable> hideable(const Interface& op, Case& c) {
   std::vector<cases::Hideable> operands;
   for (std::size_t i = 0; i < op.inputs.size(); ++i) {
+    if (op.inputs[i].always_constant) continue;
     for (Operand& operand : c.inputs[i])
       operands.push_back(
           {operand.dims, &operand.hidden, operand.constant, op.dynamic_shape, op.dynamic_rank});
@@ -127,15 +140,8 @@ Case hide_some(const Interface& op, cases::Choices& choices, Case c) {
 }
 
 bool is_huge(const Case& c) {
-  constexpr std::int64_t kMostElements = std::int64_t{1} << 40;
-  const auto wide = [](std::int64_t value) { return value != static_cast<std::int32_t>(value); };
-  const auto huge = [&](const Operand* operand) {
-    return std::ranges::any_of(operand->dims, wide) || std::ranges::any_of(operand->values, wide) ||
-           checked_product(operand->dims).value_or(kMostElements + 1) > kMostElements;
-  };
-  return std::ranges::any_of(c.operands(), huge) || std::ranges::any_of(c.attrs, [&](const AttrValue& attr) {
-           return std::ranges::any_of(attr.ints, wide);
-         });
+  return exceeds(c, std::numeric_limits<std::int32_t>::max(), std::int64_t{1} << 40);
 }
+bool is_small(const Case& c) { return !exceeds(c, 1 << 16, 1 << 20); }
 
 }  // namespace npuref::shape_check

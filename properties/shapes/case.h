@@ -34,15 +34,23 @@ struct Operand {
 
 enum class Hiding { None, Dims, Rank, Values };
 
+// An output as a hint says it is. A dim of -1 may be anything.
+struct Expected {
+  Shape dims;
+  std::optional<std::int32_t> dtype;
+
+  bool operator==(const Expected&) const = default;
+};
+
 // One node of a graph.
 struct Case {
   std::vector<std::vector<Operand>> inputs;  // by declaration: none, one, or a list's members
   std::vector<AttrValue> attrs;
   std::vector<std::uint32_t> output_counts;
   std::string soc;
-  bool vouched = false;         // known to be valid, as a hint or a row of the operator's own case file is
-  std::vector<Shape> expected;  // its outputs, if a hint gives them
-  bool logging = false;         // also tried with debug logging on
+  bool vouched = false;            // known to be valid, as a hint or a row of the operator's own case file is
+  std::vector<Expected> expected;  // its outputs, if a hint gives them
+  bool logging = false;            // also tried with debug logging on
 
   // The most drastic kind that any operand has.
   Hiding hiding() const;
@@ -75,5 +83,8 @@ Case hide_some(const Interface& op, cases::Choices& choices, Case c);
 
 // Whether a dim or attribute is past 32 bits, or a tensor past 2^40 elements.
 bool is_huge(const Case& c);
+
+// Whether every number is within 2^16, and every tensor within 2^20 elements.
+bool is_small(const Case& c);
 
 }  // namespace npuref::shape_check

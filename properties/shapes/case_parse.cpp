@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <numeric>
 
 #include "npuref/io/tensor_text.h"
 #include "npuref/io/text.h"
@@ -67,6 +68,20 @@ Operand parse_operand(std::string_view text, std::int32_t usual_dtype) {
                        io::split(text.substr(colon + (operand.hidden.values ? 2 : 1)), ','));
   operand.values.assign(values.as<std::int64_t>().begin(), values.as<std::int64_t>().end());
   return operand;
+}
+
+// "float16[8,3],[8]"
+std::vector<Expected> parse_expected(std::string_view text) {
+  std::vector<Expected> outputs;
+  do {
+    const std::size_t end = std::min(text.find(']'), text.size() - 1) + 1;
+    const auto [dtype, dims, veil] = io::split_type(text.substr(0, end));
+    if (!is_well_formed(dims)) throw Error(to_string(dims) + " is not a shape");
+    outputs.push_back({veil.over(dims), dtype.empty() ? std::nullopt : std::optional(dtype_of(dtype))});
+    text.remove_prefix(end);
+    if (text.starts_with(',')) text.remove_prefix(1);
+  } while (!text.empty());
+  return outputs;
 }
 
 // A bare word is a string, as on npuref's other command lines.
@@ -135,6 +150,11 @@ class Parser {
     for (std::size_t i = 0; i < op_.outputs.size() && !counts_given_; ++i) {
       if (op_.outputs[i].presence == Presence::kDynamic) case_.output_counts[i] = longest;
     }
+    const std::uint32_t outputs = std::reduce(case_.output_counts.begin(), case_.output_counts.end());
+    if (case_.expected.size() > outputs) {
+      throw Error(fmt::format("@expect gives {} shapes, but {} has {} output{}", case_.expected.size(),
+                              op_.name(), outputs, outputs == 1 ? "" : "s"));
+    }
     normalize(op_, case_);
     return case_;
   }
@@ -146,11 +166,8 @@ class Parser {
     } else if (name == "@logging") {
       case_.logging = true;
     } else if (name == "@expect") {
-      const Literal shapes = io::parse_literal(fmt::format("[{}]", value));
-      for (const Literal& shape : shapes.items) {
-        case_.expected.push_back(to_attr_value(AttrKind::kListInt, shape).ints);
-        case_.vouched = true;
-      }
+      case_.expected = parse_expected(value);
+      case_.vouched = true;
     } else if (name == "@soc") {
       case_.soc = value;
     } else if (name == "@outputs") {

@@ -72,7 +72,9 @@ std::string to_text(const Interface& op, const Case& c, bool marked) {
   }
   if (c.soc != op.soc) text += " @soc=" + c.soc;
   for (std::size_t i = 0; marked && i < c.expected.size(); ++i) {
-    text += fmt::format("{}[{}]", i == 0 ? " @expect=" : ",", fmt::join(c.expected[i], ","));
+    const auto& [dims, dtype] = c.expected[i];
+    text += fmt::format("{}{}[{}]", i == 0 ? " @expect=" : ",", dtype ? dtype_name(*dtype) : "",
+                        fmt::join(dims, ","));
   }
   if (marked && c.vouched) text += " @valid";
   if (marked && c.logging) text += " @logging";

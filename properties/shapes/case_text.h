@@ -10,7 +10,7 @@
 //
 //   Pool x=float16[8,3,32,32]/NCHW size=int64[2]:7,7 go.0=[4,8] mode='max' pads=[0,0]
 //   x=[?8,3]  x=?[8,3]  size=[2]:?7,7      a hidden dim, rank, or values
-//   @expect=[8,3],[8]  @outputs=1,0  @soc=ascend950  @valid  @logging
+//   @expect=float16[8,3],[8]  @outputs=1,0  @soc=ascend950  @valid  @logging
 namespace npuref::shape_check {
 
 // With its marks, so that parse_case gives the same case again.

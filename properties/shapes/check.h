@@ -17,6 +17,11 @@ struct GoldenOptions {
   bool one_operator = true;  // set by the check: the file's function then need not be named for it
 };
 
+struct SinceOptions {
+  std::string revision;         // of git; empty to judge the code as it is
+  bool accept_changes = false;  // a changed result is intended
+};
+
 struct Options {
   std::vector<std::filesystem::path> paths;  // files, operator directories or repositories
   std::vector<std::filesystem::path> include_dirs;
@@ -31,6 +36,8 @@ struct Options {
   std::span<const Operator> operators = npuref::operators();  // those with shape rules are their own oracle
   std::vector<std::string> command = {"npuref", "check"};     // the start of a replay line
   GoldenOptions golden;
+  SinceOptions since;
+  std::vector<std::string> only;  // operators' names, which may hold * and ?; empty for all
 
   // Null unless `operators` has it, with shape rules and cases.
   const Operator* known(std::string_view name) const {
@@ -40,7 +47,8 @@ struct Options {
 };
 
 // Compiles users' shape functions with their own compiler and property-tests them, each in another process.
-// There is a result for each operator, and for each file that gave none. Throws Error for bad options, or if
+// There is a result for each operator, and for each file that gave none; with a revision, only for those that
+// have changed since. Throws Error for bad options, or if
 // there is no compiler.
 verify::Report check_shape_functions(const Options& options);
 

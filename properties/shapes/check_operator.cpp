@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "npuref/io/text.h"
+#include "npuref/properties/shapes/baseline.h"
 #include "npuref/properties/shapes/case_text.h"
 #include "npuref/properties/shapes/general_judge.h"
 #include "npuref/properties/shapes/golden_check.h"
@@ -21,6 +24,7 @@ std::vector<std::string> command_for(const cann::Program& program, const Options
   }
   if (options.soc) command.insert(command.end(), {"--soc", std::string(to_string(*options.soc))});
   if (options.strict) command.emplace_back("--strict");
+  if (!options.since.revision.empty()) command.insert(command.end(), {"--since", options.since.revision});
   return command;
 }
 
@@ -45,17 +49,34 @@ void disown_refused(Subject& subject, Seeds& seeds) {
   if (refused > 0) seeds.notes.push_back(fmt::format("the function refuses {} of those rows", refused));
 }
 
-// A search tells an unset output from one that only this case leaves unset; a replay takes its word for it.
 void replay(Subject& subject, const Judge& judge, const std::string& text, Findings& findings,
             verify::Result& result) {
   const Case c = io::at_place("--replay", [&] { return parse_case(subject.op(), text); });
   subject.set_patient(true);
-  Examination examination = judge(c);
-  if (examination.faults.empty() && c.hiding() == Hiding::None && subject.op().known == nullptr) {
-    examination.faults = unset_outputs(subject, c, {});
-  }
-  for (Finding& fault : examination.faults) findings.add_as_is(c, std::move(fault));
+  for (Finding& fault : judge(c).faults) findings.add_as_is(c, std::move(fault));
   result.cases = 1;
+  result.notes.push_back("the function gives " + outcome_text(subject.shapes(c)));
+}
+
+// Nothing if that revision does not have the operator.
+std::optional<Interface> earlier_interface(const Running* earlier, const Interface& now, Soc soc) {
+  if (earlier == nullptr) return std::nullopt;
+  const cann::Catalog& catalog = earlier->callee.catalog();
+  const auto same = std::ranges::find(catalog.registrations, now.name(), &cann::Registration::name);
+  if (same == catalog.registrations.end() || !same->has_shape_function) return std::nullopt;
+  return interface_of(catalog, *same, soc, now.known);
+}
+
+std::vector<std::string> notes_on(const Interface& op, const cann::Program& program) {
+  std::vector<std::string> notes = {fmt::format("{}, as on {}", program.file.string(), op.soc)};
+  if (!same_name(op.declared_as, op.name())) {
+    notes.push_back(
+        fmt::format("the definition is of {}; CANN will not pair it with a function registered as {}",
+                    op.declared_as, op.name()));
+  }
+  if (!op.registration.has_dtype_function) notes.emplace_back("no dtype function is registered");
+  notes.insert(notes.end(), program.notes.begin(), program.notes.end());
+  return notes;
 }
 
 }  // namespace
@@ -70,8 +91,14 @@ bool is_meant_for(std::string_view case_text, std::string_view op) {
   return named.empty() || same_name(named, op);
 }
 
-verify::Result check_operator(const cann::Program& program, cann::Callee& callee,
+verify::Result check_operator(const Running& now, const Running* earlier,
                               const cann::Registration& registration, const Options& options) {
+  const cann::Program& program = now.program;
+  cann::Callee& callee = now.callee;
+  if (registration.names_missing_function && !program.unresolved.empty()) {
+    throw Error("it registers a function that does not compile, or is defined nowhere in its repository:\n" +
+                program.unresolved);
+  }
   const Soc soc = options.soc.value_or(Soc::Any);
   const Operator* known = options.known(registration.name);
   std::optional<Interface> op = interface_of(callee.catalog(), registration, soc, known);
@@ -83,14 +110,7 @@ verify::Result check_operator(const cann::Program& program, cann::Callee& callee
   Subject subject(std::move(*op), callee);
   const Budget budget{options.cases, options.seed, options.shard};
 
-  verify::Result result{.name = registration.name};
-  result.notes.push_back(fmt::format("{}, as on {}", program.file.string(), subject.op().soc));
-  if (!same_name(subject.op().declared_as, registration.name)) {
-    result.notes.push_back(
-        fmt::format("the definition is of {}; CANN will not pair it with a function registered as {}",
-                    subject.op().declared_as, registration.name));
-  }
-  if (!registration.has_dtype_function) result.notes.emplace_back("no dtype function is registered");
+  verify::Result result{.name = registration.name, .notes = notes_on(subject.op(), program)};
   std::vector<Case> starts = read_hints(subject.op(), options);
   std::optional<GoldenCheck> golden;
   if (known == nullptr) {
@@ -101,17 +121,36 @@ verify::Result check_operator(const cann::Program& program, cann::Callee& callee
       result.notes.insert(result.notes.end(), seeds.notes.begin(), seeds.notes.end());
     golden.emplace(subject.op(), program, options, starts);
   }
-  const Judge judge =
-      golden ? [&](const Case& c) { return golden->judge(subject, c); } : judge_for(subject, soc);
-  Findings findings(subject, judge);
+  std::optional<Baseline> baseline;
+  if (std::optional<Interface> before = earlier_interface(earlier, subject.op(), soc)) {
+    baseline.emplace(subject, std::move(*before), earlier->callee, golden ? &*golden : nullptr, options);
+  } else if (!options.since.revision.empty()) {
+    result.notes.push_back(
+        fmt::format("{} has no function to compare it with, so every fault is new", options.since.revision));
+  }
+  const Judge judge = [&, alone = judge_for(subject, soc)](const Case& c) {
+    Examination examination = golden ? golden->judge(subject, c) : alone(c);
+    if (baseline) baseline->compare(c, examination);
+    return examination;
+  };
+  Findings findings(subject, judge, [&](const Case& c, Finding& fault) {
+    if (baseline) baseline->review(c, fault);
+  });
   if (!options.replay.empty()) {
     replay(subject, judge, options.replay, findings, result);
   } else if (known != nullptr) {
-    for (const Case& hint : starts) findings.examine(hint);
+    for (const Case& hint : starts) {
+      if (!findings.examine(hint))
+        throw Error("--hint: this is not a valid case within the chip's limits: " +
+                    to_seen_text(subject.op(), hint));
+    }
     search_known(subject, soc, budget, findings, result);
   } else {
-    search_general(subject, program.literals, starts, budget, findings, result);
+    search_general(
+        subject, program.literals, starts, budget, [&](const Case& c) { return findings.examine(c); },
+        result);
     golden->search(subject, budget, findings);
+    if (baseline) baseline->search(earlier->program, starts, budget, findings);
   }
   std::vector<std::string> command = command_for(program, options);
   if (golden) {
@@ -122,6 +161,7 @@ verify::Result check_operator(const cann::Program& program, cann::Callee& callee
   }
   result.findings = findings.to_report(command);
   if (options.strict) result.make_strict();
+  if (baseline) baseline->settle(result);
   // A dtype function or definition that was left out is part of the job left undone.
   result.error = fmt::format("{}", fmt::join(program.failures, "\n"));
   return result;

@@ -13,8 +13,15 @@ Judge judge_for(Subject& subject, Soc soc);
 // Whether a hint or a case to replay is for that operator: it names it, or names none.
 bool is_meant_for(std::string_view case_text, std::string_view op);
 
-// Checks one of a program's registrations. Throws Error if it cannot.
-verify::Result check_operator(const cann::Program& program, cann::Callee& callee,
+// A program, running.
+struct Running {
+  const cann::Program& program;
+  cann::Callee& callee;
+};
+
+// Checks one of a program's registrations, beside that of an `earlier` revision unless that is null. Throws
+// Error if it cannot.
+verify::Result check_operator(const Running& now, const Running* earlier,
                               const cann::Registration& registration, const Options& options);
 
 }  // namespace npuref::shape_check

@@ -2,66 +2,12 @@
 #include "npuref/properties/shapes/check.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 
-#include "npuref/cann/source_text.h"
-#include "npuref/io/output_file.h"
-#include "npuref/io/test_support.h"
+#include "npuref/properties/shapes/test_support.h"
 
 namespace npuref::shape_check {
 namespace {
-
-namespace fs = std::filesystem;
-using testing::HasSubstr;
-using verify::Finding;
-using verify::Result;
-using verify::Severity;
-using verify::Verdict;
-
-constexpr const char* kFold = "fold_windows/op_host/fold_windows_infershape.cpp";
-constexpr const char* kFoldDef = "fold_windows/op_host/fold_windows_def.cpp";
-constexpr const char* kQuant = "dynamic_mx_quant_infershape.cpp";
-
-std::string summary(const Result& result) {
-  std::string text = result.error;
-  for (const Finding& finding : result.findings) text += "\n" + finding.message + ": " + finding.case_text;
-  return text;
-}
-
-// A copy of the sound examples, to edit.
-class ShapeCheck : public testing::Test {
- protected:
-  void SetUp() override {
-    setenv("NPUREF_CACHE_DIR", NPUREF_SCRATCH "/cache", 1);
-    unsetenv("CXXFLAGS");
-    fs::remove_all(root_);
-    fs::copy(NPUREF_EXAMPLES "/sound", root_, fs::copy_options::recursive);
-    put(".git/HEAD", "");
-  }
-
-  void put(const fs::path& file, const std::string& text) const {
-    io::make_directories((root_ / file).parent_path());
-    io::write_file(root_ / file, text);
-  }
-
-  // Gives the line of the edit.
-  std::int64_t edit(const char* file, const std::string& from, const std::string& to) const {
-    std::string text = cann::read_source(root_ / file);
-    const std::size_t at = text.find(from);
-    put(file, text.replace(at, from.size(), to));
-    return std::ranges::count(text.substr(0, at), '\n') + 1;
-  }
-
-  Result check(const char* file, Options options = {}) const {
-    options.paths = {root_ / file};
-    options.cases = 400;
-    return check_shape_functions(options).results.at(0);
-  }
-
-  // Always the same place, so that what a test leaves unedited is compiled only once.
-  fs::path root_ = fs::canonical(NPUREF_SCRATCH) / "my ops";
-};
 
 TEST_F(ShapeCheck, SoundExamplesHaveNoFinding) {
   for (const std::uint64_t seed : {1, 2, 3}) {
@@ -106,9 +52,19 @@ constexpr Planted kPlanted[] = {
      "accepts_dynamic", Severity::Warning},
     {"Vague", kFold, "  *y = *x;", "if (Ops::Base::IsUnknownShape(*x)) { *y = {-2}; return 0; } *y = *x;",
      "dynamic_precise", Severity::Warning},
-    {"StepOfZero", kFold, "step < 1", "step < 0", "no_crash", Severity::Warning, false},
+    {"StepOfZero", kFold, "step < 1", "step < 0", "no_crash", Severity::Error, false},
+    {"Deadlock", kFold, "Ops::Base::SetUnknownRank(*y);", "while (true) pause();", "terminates",
+     Severity::Error, true, true},
+    {"Appends", kFold, " *y = *x;", "for (int64_t i = 0; i < rank; ++i) y->AppendDim(x->GetDim(i));",
+     "repeatable", Severity::Warning},
+    {"UnsetAtRankThree", kFold, " *y = *x;", "if (rank == 3) return 0; *y = *x;", "outputs_set",
+     Severity::Warning},
+    {"SlotPastInputs", kFold, " *y = *x;", "auto more = context->GetInputShape(2); *y = more ? *more : *x;",
+     "input_index", Severity::Warning, true, true},
+    {"UnknownForKnownInput", kQuant, "scale->AppendDim(kScalesInPair);", "scale->AppendDim(-1);",
+     "shape_matches", Severity::Error},
     {"BadDebugLog", kFold, "\"y is %s\", Ops::Base::ToString(*y).c_str()", "\"%ld\", 1 / (step - step)",
-     "no_crash", Severity::Warning, true, true},
+     "no_crash", Severity::Error, true, true},
     {"NoPairing", kQuant, "Ops::Base::CeilDiv(blocks, kScalesInPair)", "blocks", "shape_matches",
      Severity::Error, true, true},
     {"ScaleDtype", kQuant, "1, ge::DT_FLOAT8_E8M0", "1, ge::DT_UINT8", "dtype_matches", Severity::Error, true,
@@ -158,7 +114,135 @@ TEST_F(ShapeCheck, AHintIsAnOracleForItsCase) {
             Verdict::Pass);
   EXPECT_EQ(check(kFold, {.hints = {"x=[8,100] size=[1]:10 step=5 @expect=[8,20,10]"}}).verdict(),
             Verdict::Fail);
+  EXPECT_EQ(
+      check(kFold, {.hints = {"x=float16[8,100] size=[1]:10 step=5 @expect=float16[8,19,10]"}}).verdict(),
+      Verdict::Pass);
+  EXPECT_EQ(check(kFold, {.hints = {"x=float16[8,100] size=[1]:10 step=5 @expect=float32[8,19,10]"}})
+                .findings.at(0)
+                .property,
+            "dtype_matches");
+  EXPECT_THAT(check(kFold, {.hints = {"x=[8,100] @expect=[8,100,1],[8]"}}).error, HasSubstr("has 1 output"));
+  EXPECT_REFUSED(check(kFold, {.shard = {0, 2}, .hints = {"FoldWindow x=[4]"}}),
+                 "no operator named FoldWindow");
   EXPECT_EQ(check(kFold, {.hints = {"x=[8,100] axis=2"}}).findings.at(0).property, "accepts_valid");
+}
+
+TEST_F(ShapeCheck, KnownInputNeedsAKnownAnswer) {
+  put_function("*y = {-2};");
+  EXPECT_EQ(check(kFold).findings.at(0).property, "dynamic_precise");
+  EXPECT_EQ(check(kFold, {.hints = {"x=[8,100] @expect=[8,100,1]"}}).verdict(), Verdict::Fail);
+  EXPECT_EQ(check(kFold, {.hints = {"x=[8,100] @expect=[-1]"}}).verdict(), Verdict::Fail);
+}
+
+TEST_F(ShapeCheck, ASlowFunctionIsNoEndlessLoop) {
+  put_function(
+      "static bool ready = false; for (int i = 0; !ready && i < 1000000; ++i) {} if (!ready) usleep(200000); "
+      "ready = true; *y = *x;");
+  const Result result = check(kFold);
+  EXPECT_EQ(result.verdict(), Verdict::Pass) << summary(result);
+  EXPECT_EQ(result.cases, 400);
+}
+
+TEST_F(ShapeCheck, AFaultIsShownOnInputThatIsValidInEveryOtherWay) {
+  edit(kFold, "step < 1", "step < 0");
+  const Result result = check(kFold, {.hints = {"x=[8,100] size=[1]:10 step=5"}});
+  EXPECT_EQ(result.findings.at(0).case_text, "FoldWindows x=float16[8,100] size=int32[1]:10 step=0");
+}
+
+TEST_F(ShapeCheck, RangesMustHoldTheShapes) {
+  const auto with_greatest = [&](const std::string& end) {
+    put_function("*y = *x;",
+                 ".InferShapeRange([](gert::InferShapeRangeContext* c) { auto x = c->GetInputShapeRange(0); "
+                 "auto y = c->GetOutputShapeRange(0); "
+                 "*y->GetMin() = *x->GetMin(); *y->GetMax() = *x->" +
+                     end + "(); return ge::GRAPH_SUCCESS; })");
+    return check(kFold);
+  };
+  EXPECT_THAT(with_greatest("GetMax").findings, testing::IsEmpty());
+  const Finding narrow = with_greatest("GetMin").findings.at(0);
+  EXPECT_EQ(narrow.property, "range_contains");
+  EXPECT_EQ(narrow.severity, Severity::Error);
+}
+
+TEST_F(ShapeCheck, WarnsOfABroadcastIntoItsSecondOperand) {
+  put_function("*y = {2, 1}; if (!BroadcastShape(x, y, y)) return 1;");
+  EXPECT_EQ(check(kFold).findings.at(0).property, "broadcast_in_place");
+}
+
+TEST_F(ShapeCheck, FollowsTheDefinitionAsCannDoes) {
+  put_function(
+      "if (size->GetShapeSize() < 1) return 1; *y = {std::abs(*c->GetInputTensor(1)->GetData<int>() % 9)};");
+  EXPECT_EQ(check(kFold).verdict(), Verdict::Fail);
+  edit(kFoldDef, "ValueDepend(OPTIONAL)", "ValueDepend(REQUIRED)");
+  EXPECT_EQ(check(kFold).verdict(), Verdict::Pass);
+
+  put_function(
+      "*y = *x;",
+      ".InferDataType([](gert::InferDataTypeContext* c) { return c->SetOutputDataType(0, ge::DT_INT8); })");
+  edit(kFoldDef, "AICore().AddConfig(\"ascend950\");",
+       "OpAICoreConfig chip(\"ascend950\"); chip.Output(\"y\").Format({ge::FORMAT_ND}); "
+       "AICore().AddConfig(\"ascend950\", chip);");
+  EXPECT_EQ(check(kFold).findings.at(0).property, "declared_dtypes");
+}
+
+TEST_F(ShapeCheck, TakesAPrototypeOnlyFromWhereItBelongs) {
+  const std::string prototype =
+      "REG_OP(FoldWindows).INPUT(x, TensorType::FLOAT()).INPUT(size, "
+      "TensorType::IndexNumberType()).OUTPUT(y, TensorType::FLOAT())"
+      ".ATTR(step, Int, 3).ATTR(axis, Int, 0).ATTR(extra, Int, 0).OP_END_FACTORY_REG(FoldWindows)\n";
+  put_function("*y = {int64_t(c->GetAttrs()->GetAttrNum()), *c->GetAttrs()->GetInt(0) + 1};");
+  put("other/op_graph/fold_windows_proto.h", "namespace ge {" + prototype + "}");
+  const auto gives = [&] {
+    const std::vector<std::string> notes = check(kFold, {.replay = "x=[4]"}).notes;
+    return *std::ranges::find_if(
+        notes, [](const std::string& note) { return note.starts_with("the function gives"); });
+  };
+  EXPECT_THAT(gives(), HasSubstr("[2, 0]"));
+  // Beside a definition for the AI CPU alone, it orders the attributes.
+  fs::rename(root_ / "other/op_graph", root_ / "fold_windows/op_graph");
+  edit(kFoldDef, "AICore().AddConfig(\"ascend950\");", "");
+  EXPECT_THAT(gives(), HasSubstr("[3, 4]"));
+  fs::remove(root_ / kFoldDef);
+  fs::remove_all(root_ / "fold_windows/op_graph");
+  put("common/inc/all_protos.h", "REG_OP(Broken).NONSENSE.OP_END_FACTORY_REG(Broken)\n" + prototype);
+  EXPECT_THAT(gives(), HasSubstr("[3, 4]"));
+}
+
+TEST_F(ShapeCheck, RebuildsWhenAnyHeaderThatTheCompilerReadChanges) {
+  edit(kFold, "#include", "#define LIMITS <far_limits.h>\n#include LIMITS\n#include");
+  edit(kFold, "step < 1", "step < kLeastStep");
+  const std::string far = NPUREF_SCRATCH "/far";
+  for (const auto& [variable, value] : {std::pair("CXXFLAGS", "-I" + far), std::pair("CPATH", far)}) {
+    setenv(variable, value.c_str(), 1);
+    for (const int least : {1, 0, 1}) {
+      put(far + "/far_limits.h", "constexpr int kLeastStep = " + std::to_string(least) + ";\n");
+      EXPECT_EQ(check(kFold, {.replay = "x=[4] step=0"}).verdict(),
+                least == 1 ? Verdict::Pass : Verdict::Fail)
+          << variable;
+    }
+    unsetenv(variable);
+  }
+}
+
+TEST_F(ShapeCheck, NamesRivalsApartAndCountsWhatItCannotRead) {
+  fs::create_directories(root_ / "next");
+  fs::create_directory_symlink("missing", root_ / "gone");
+  fs::copy(root_ / "fold_windows", root_ / "next/fold_windows", fs::copy_options::recursive);
+  const verify::Report report = check_shape_functions({.paths = {root_}, .cases = 20, .only = {"fold_w*"}});
+  ASSERT_EQ(report.results.size(), 2U);
+  EXPECT_EQ(report.results[0].name, "FoldWindows (fold_windows)");
+  EXPECT_EQ(report.results[1].name, "FoldWindows (next/fold_windows)");
+  EXPECT_THAT(report.unjudged.at(0).example, HasSubstr("gone"));
+  EXPECT_EQ(report.exit_status(), 2);
+  EXPECT_REFUSED(check_shape_functions({.paths = {root_}, .only = {"Fold"}}), "no operator named Fold");
+}
+
+TEST_F(ShapeCheck, SaysThatARegisteredHelperDoesNotCompile) {
+  put("common/shared.cpp", "unsigned Shared(gert::InferShapeContext* c) { return oops; }\n");
+  put(kFold,
+      "#include \"register/op_impl_registry.h\"\nunsigned "
+      "Shared(gert::InferShapeContext*);\nIMPL_OP(FoldWindows).InferShape(Shared);\n");
+  EXPECT_THAT(check(kFold).error, HasSubstr("oops"));
 }
 
 TEST_F(ShapeCheck, WhatAcceptsNothingIsUntestedUntilItGetsAHintOrACaseFile) {
@@ -209,15 +293,10 @@ TEST_F(ShapeCheck, WhatCannotBeBuiltIsNotJudged) {
 // Each of these is right for all input that its author means it for, and checks too little to refuse the
 // rest.
 TEST_F(ShapeCheck, DoesNotBlameAFunctionForInputItWasNeverMeantFor) {
-  edit(kFoldDef, ".ValueDepend(REQUIRED)", "");
-  for (const std::string body :
-       {"*y = Ops::Base::IsUnknownShape(*a) || Ops::Base::IsUnknownRank(*a) ? *b : *a;",
-        "*y = *a; if (Ops::Base::IsUnknownRank(*a)) Ops::Base::SetUnknownShape(4, *y);"}) {
-    put(kFold,
-        "#include \"register/op_impl_registry.h\"\n#include \"util/shape_util.h\"\n"
-        "static ge::graphStatus Infer(gert::InferShapeContext* c) {\n"
-        "  auto a = c->GetInputShape(0), b = c->GetInputShape(1);\n  auto y = c->GetOutputShape(0);\n" +
-            body + "\n  return 0;\n}\nIMPL_OP(FoldWindows).InferShape(Infer);\n");
+  edit(kFoldDef, ".ValueDepend(OPTIONAL)", "");
+  for (const std::string body : {"*y = IsUnknownShape(*x) || IsUnknownRank(*x) ? *size : *x;",
+                                 "*y = *x; if (IsUnknownRank(*x)) SetUnknownShape(4, *y);"}) {
+    put_function(body);
     const Result result = check(kFold);
     EXPECT_EQ(result.verdict(), Verdict::Pass) << summary(result);
   }

@@ -12,18 +12,9 @@ namespace {
 
 constexpr std::int64_t kOtherFill = 77;
 
-std::string given(const Case& c) {
-  return c.hiding() == Hiding::None ? "" : fmt::format("given {}, ", describe(c.hiding()));
-}
-
 // Whatever goes wrong with one kind of unknown is one fault: the function does not allow for that kind.
 std::string key_for(const Case& c, std::string_view if_concrete) {
   return std::string(c.hiding() == Hiding::None ? if_concrete : describe(c.hiding()));
-}
-
-std::string outcome_text(const Answer& answer, std::size_t output) {
-  if (answer.ending == Ending::kAccepted) return to_string(answer.outputs[output].dims);
-  return answer.ending == Ending::kRefused ? "a refusal" : "a crash";
 }
 
 std::optional<Finding> check_form(Subject& subject, const Case& c, const Answer& answer) {
@@ -61,8 +52,8 @@ std::optional<Finding> check_slots(Subject& subject, const Case& c, const Answer
           fmt::format("{}{} depends on {}", given(c), both ? subject.output_name(c, output) : "the outcome",
                       read ? "a dim past the rank of a shape" : "a dim that was never set"),
       .details = {"expected: one result, whatever a shape's unused slots hold",
-                  fmt::format("actual:   {} if they hold 0, {} if {}", outcome_text(answer, output),
-                              outcome_text(other, output), kOtherFill)},
+                  fmt::format("actual:   {} if they hold 0, {} if {}", outcome_text(answer),
+                              outcome_text(other), kOtherFill)},
       .location = subject.locate({answer.trace.past_rank, both ? answer.outputs[output].rank_writer : 0}),
       .key = key_for(c, "slots")};
 }
@@ -79,9 +70,40 @@ std::string_view describe(Hiding hiding) {
   return kWords[static_cast<int>(hiding)];
 }
 
-void doubt(Finding& fault, const Case& /*c*/) {
+std::string given(const Case& c) {
+  if (c.hiding() == Hiding::None) return "";
+  const auto lacks_length = [](const Operand* operand) {
+    return operand->constant && operand->seen_dims() != operand->dims;
+  };
+  if (std::ranges::any_of(c.operands(), lacks_length))
+    return "given an unknown length of an input whose values are needed, ";
+  return fmt::format("given {}, ", describe(c.hiding()));
+}
+
+bool is_fatal(const Finding& fault, const Case& c) {
+  // Such arithmetic is undefined, but on any chip's host it only gives a wrong number.
+  constexpr std::string_view kHarmless[] = {"integer overflow", "Negation of",          "Shift exponent",
+                                            "Left shift",       "outside the range of", "not a valid value"};
+  const auto said = [&](std::string_view words) { return fault.message.find(words) != std::string::npos; };
+  return is_small(c) && (fault.property == "terminates" ||
+                         (fault.property == "no_crash" && std::ranges::none_of(kHarmless, said)));
+}
+
+void doubt(Finding& fault, const Case& c) {
   fault.valid_input = false;
-  fault.severity = Severity::Warning;
+  if (!is_fatal(fault, c)) {
+    fault.severity = Severity::Warning;
+  } else {
+    fault.details.emplace_back("the input may be invalid; if it is, the function must refuse it");
+  }
+}
+
+std::string outcome_text(const Answer& answer) {
+  if (answer.ending != Ending::kAccepted) return answer.ending == Ending::kRefused ? "a refusal" : "a crash";
+  std::string text;
+  for (const cann::OutputResult& output : answer.outputs)
+    text += (text.empty() ? "" : " and ") + to_string(output.dims);
+  return text;
 }
 
 bool same_shapes(const Answer& a, const Answer& b) {
@@ -118,10 +140,38 @@ std::optional<Finding> check_logging(Subject& subject, const Case& c, cann::Func
   if (!c.logging) return std::nullopt;
   std::optional<Finding> fault = check_ending(subject, c, subject.with_logging(c, function));
   if (fault) {
-    fault->severity = Severity::Warning;
+    if (!is_fatal(*fault, c)) fault->severity = Severity::Warning;
+    fault->key = "crash with logging: " + fault->location;
     fault->message = "with debug logging on, " + fault->message;
   }
   return fault;
+}
+
+std::optional<Finding> check_expected(Subject& subject, const Case& c) {
+  const Answer shapes = c.expected.empty() ? Answer() : subject.shapes(c);
+  for (std::size_t i = 0; i < std::min(c.expected.size(), shapes.outputs.size()); ++i) {
+    const auto& [dims, dtype] = c.expected[i];
+    const cann::OutputResult& output = shapes.outputs[i];
+    const auto fits = [](std::int64_t actual, std::int64_t wanted) {
+      return actual == wanted || wanted == kUnknownDim;
+    };
+    if (!is_unknown_rank(dims) &&
+        (is_unknown_rank(output.dims) || !std::ranges::equal(output.dims, dims, fits))) {
+      Finding fault = mismatch("shape", subject.output_name(c, i), to_string(dims), to_string(output.dims));
+      fault.location = locate_difference(subject, output, dims);
+      return fault;
+    }
+    if (!dtype) continue;
+    const Answer dtypes = subject.op().registration.has_dtype_function ? subject.dtypes(c) : Answer();
+    if (dtypes.ending == Ending::kRefused) return refusal(subject, c, dtypes);
+    const cann::OutputResult typed = dtypes.outputs.empty() ? cann::OutputResult() : dtypes.outputs[i];
+    if (typed.written && typed.dtype == dtype) continue;
+    Finding fault = mismatch("dtype", subject.output_name(c, i), dtype_name(*dtype),
+                             typed.written ? dtype_name(typed.dtype) : "never set");
+    fault.location = subject.locate({typed.rank_writer});
+    return fault;
+  }
+  return std::nullopt;
 }
 
 std::string locate_difference(Subject& subject, const cann::OutputResult& output, const Shape& expected) {

@@ -22,11 +22,18 @@ struct Examination {
 
 using Judge = std::function<Examination(const Case&)>;
 
-// For a fault on input that is meaningless, or not known to be valid.
+// For a fault on input that is meaningless, or not known to be valid. It is then a warning, unless it is
+// fatal.
 void doubt(Finding& fault, const Case& c);
+
+// A crash, memory error or hang with small numbers. No input excuses it, since refusing costs one line.
+bool is_fatal(const Finding& fault, const Case& c);
 
 // "an unknown dim"
 std::string_view describe(Hiding hiding);
+
+// "given an unknown dim, ", or nothing for a case that hides nothing.
+std::string given(const Case& c);
 
 // A crash or an endless loop.
 std::optional<Finding> check_ending(Subject& subject, const Case& c, const Answer& answer);
@@ -36,6 +43,9 @@ std::optional<Finding> check_shapes_sound(Subject& subject, const Case& c, const
 
 // A crash that needs debug logging, if the case asks for that to be tried.
 std::optional<Finding> check_logging(Subject& subject, const Case& c, cann::Function function);
+
+// Where the outputs are not those of the case's @expect.
+std::optional<Finding> check_expected(Subject& subject, const Case& c);
 
 // An output of a case with something hidden that cannot be what the whole case gives.
 Finding contradiction(Subject& subject, const Case& c, const Answer& answer, std::size_t output,
@@ -51,6 +61,9 @@ Finding mismatch(std::string_view what, const std::string& output, const std::st
 
 Finding refusal(Subject& subject, const Case& c, const Answer& answer);
 Finding unset_output(Subject& subject, const Case& c, std::size_t output, std::string_view what);
+
+// "[8, 3] and [8]", "a refusal" or "a crash"
+std::string outcome_text(const Answer& answer);
 
 // Whether two calls ended alike, with the same shapes.
 bool same_shapes(const Answer& a, const Answer& b);

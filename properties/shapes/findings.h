@@ -16,11 +16,15 @@ using Reducer = std::function<Case(const Fails&)>;
 // One operator's distinct faults, each with the smallest case that shows it at its most serious.
 class Findings {
  public:
-  Findings(Subject& subject, Judge judge) : subject_(subject), judge_(std::move(judge)) {}
+  // `review` may mark a fault as known, or make it an error, by what an earlier revision did with its case.
+  using Review = std::function<void(const Case&, Finding&)>;
+  Findings(
+      Subject& subject, Judge judge, Review review = [](const Case&, Finding&) {})
+      : subject_(subject), judge_(std::move(judge)), review_(std::move(review)) {}
 
   // Judges the case, and shrinks any fault that is new. Says whether the case was valid.
   bool examine(const Case& c, const Reducer& reducer = {});
-  void add_shrunk(const Case& c, const Finding& fault, const Reducer& reducer = {});
+  void add_shrunk(const Case& c, Finding fault, const Reducer& reducer = {});
   void add_as_is(const Case& c, Finding fault);
 
   // Errors first. `command` is completed with --replay.
@@ -32,11 +36,14 @@ class Findings {
     Finding fault;
   };
 
+  void keep(const Case& c, Finding fault);
   bool is_news(const Finding& fault) const;
   std::optional<Finding> show_again(const Case& c, const Finding& fault) const;
 
   Subject& subject_;
   Judge judge_;
+  Review review_;
+  std::optional<Case> model_;  // the first valid case
 
   std::vector<Entry> entries_;
   int false_hangs_ = 0;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "npuref/properties/shapes/calling.h"
 #include "npuref/properties/shapes/plausible.h"
 
 namespace npuref::shape_check {
@@ -73,7 +74,13 @@ std::optional<Finding> check_dtypes(Subject& subject, const Case& c, bool valid)
   if (fault && !c.vouched && !(valid && complete)) doubt(*fault, c);
   if (fault || !valid || !complete || answer.ending != Ending::kAccepted) return fault;
   if (auto logged = check_logging(subject, c, cann::Function::kDtype)) return logged;
-  return check_declared_dtypes(subject, c, answer);
+  if (auto undeclared = check_declared_dtypes(subject, c, answer)) return undeclared;
+  for (std::size_t i = 0; i < answer.outputs.size(); ++i) {
+    const bool required =
+        subject.op().outputs[Subject::output_declaration(c, i)].presence == Presence::kRequired;
+    if (required && !answer.outputs[i].written) return unset_output(subject, c, i, "dtype");
+  }
+  return std::nullopt;
 }
 
 // The output with every dim filled in that stays the same, whatever size the hidden dims are given.
@@ -128,19 +135,40 @@ std::optional<Finding> check_hidden(Subject& subject, const Case& c, const Answe
     return contradiction(subject, c, hidden, i, concrete);
   }
   if (auto fault = check_logging(subject, c, cann::Function::kShape)) return fault;
+  if (auto fault = check_ranges(subject, c)) return fault;
   return check_precision(subject, c, whole, hidden);
 }
 
-std::optional<Finding> check_expected(Subject& subject, const Case& c, const Answer& answer) {
-  for (std::size_t i = 0; i < std::min(c.expected.size(), answer.outputs.size()); ++i) {
+// A required output that is left as it was, or as unknown although nothing is hidden.
+std::optional<Finding> check_outputs(Subject& subject, const Case& c, const Answer& answer) {
+  const Interface& op = subject.op();
+  const bool idle = std::ranges::none_of(answer.outputs, &cann::OutputResult::written);
+  for (std::size_t i = 0; i < answer.outputs.size(); ++i) {
+    const ParamDecl& declared = op.outputs[Subject::output_declaration(c, i)];
     const cann::OutputResult& output = answer.outputs[i];
-    if (compatible(output.dims, c.expected[i])) continue;
-    Finding fault =
-        mismatch("shape", subject.output_name(c, i), to_string(c.expected[i]), to_string(output.dims));
-    fault.location = locate_difference(subject, output, c.expected[i]);
-    return fault;
+    if (!output.written && (idle || declared.presence == Presence::kRequired))
+      return unset_output(subject, c, i, "shape");
+    if (is_concrete(output.dims) || declared.sized_by_kernel || op.registration.has_range_function) continue;
+    return Finding{
+        .property = "dynamic_precise",
+        .severity = Severity::Warning,
+        .message = fmt::format("{} is {}, although all of the input is known", subject.output_name(c, i),
+                               to_string(output.dims)),
+        .details = {"expected: known dims, or OutputShapeDependOnCompute if only the kernel knows them",
+                    "actual:   " + to_string(output.dims)},
+        .location = subject.locate({output.rank_writer}),
+        .key = "imprecise with nothing hidden"};
   }
   return std::nullopt;
+}
+
+// No graph leaves out the data of an input that must be constant.
+bool is_reachable(const Interface& op, const Case& c) {
+  for (std::size_t i = 0; i < op.inputs.size(); ++i) {
+    const bool needs_data = op.inputs[i].always_constant && op.inputs[i].value_dependent;
+    if (needs_data && !std::ranges::all_of(c.inputs[i], &Operand::constant)) return false;
+  }
+  return true;
 }
 
 std::optional<Finding> check_dependencies(Subject& subject, const Answer& answer) {
@@ -168,12 +196,13 @@ Examination judge_general(Subject& subject, const Case& c) {
   const auto note = [&](std::optional<Finding> fault) {
     if (fault) result.faults.push_back(std::move(*fault));
   };
+  if (!is_reachable(subject.op(), c)) return result;
   const Case whole = c.whole();
   const Answer answer = subject.shapes(whole);
   std::optional<Finding> unsound = check_shapes_sound(subject, whole, answer);
-  result.valid = !unsound && answer.ending == Ending::kAccepted &&
-                 did_its_work(subject.op(), whole, answer) &&
-                 (c.vouched || looks_ordinary(subject.op(), whole));
+  const bool accepted = !unsound && answer.ending == Ending::kAccepted;
+  const bool ordinary = c.vouched || looks_ordinary(subject.op(), whole);
+  result.valid = accepted && ordinary && did_its_work(subject.op(), whole, answer);
   if (c.hiding() != Hiding::None) {
     if (result.valid) note(check_hidden(subject, c, answer));
     // A read past a rank that does no harm still hints that the rank is not one the function expects.
@@ -182,31 +211,23 @@ Examination judge_general(Subject& subject, const Case& c) {
     }
     return result;
   }
-  if (unsound && !c.vouched) doubt(*unsound, c);
+  if (unsound && !c.vouched) {
+    // Dtypes are inferred first, and a refusal there keeps the input from the shape function.
+    if (subject.op().registration.has_dtype_function && subject.dtypes(whole).ending == Ending::kRefused)
+      unsound->severity = Severity::Warning;
+    doubt(*unsound, c);
+  }
   note(unsound);
   note(check_dependencies(subject, answer));
   note(check_dtypes(subject, whole, result.valid));
-  if (result.valid) note(check_logging(subject, whole, cann::Function::kShape));
-  if (!unsound && answer.ending == Ending::kAccepted) note(check_expected(subject, whole, answer));
+  if (accepted && ordinary) note(check_outputs(subject, whole, answer));
+  if (accepted) note(check_expected(subject, whole));
+  if (result.valid) {
+    note(check_logging(subject, whole, cann::Function::kShape));
+    note(check_at_run_time(subject, whole));
+  }
   if (c.vouched && answer.ending == Ending::kRefused) note(refusal(subject, whole, answer));
   return result;
-}
-
-std::vector<Finding> unset_outputs(Subject& subject, const Case& c,
-                                   const std::set<std::size_t>& set_elsewhere) {
-  const Answer shapes = subject.shapes(c);
-  const Answer dtypes = subject.op().registration.has_dtype_function ? subject.dtypes(c) : Answer();
-  std::vector<Finding> faults;
-  for (std::size_t i = 0; i < shapes.outputs.size() && shapes.ending == Ending::kAccepted; ++i) {
-    const std::size_t declaration = Subject::output_declaration(c, i);
-    if (subject.op().outputs[declaration].presence != Presence::kRequired) continue;
-    if (!shapes.outputs[i].written && !set_elsewhere.contains(declaration))
-      faults.push_back(unset_output(subject, c, i, "shape"));
-    if (dtypes.ending == Ending::kAccepted && !dtypes.outputs.empty() && !dtypes.outputs[i].written) {
-      faults.push_back(unset_output(subject, c, i, "dtype"));
-    }
-  }
-  return faults;
 }
 
 }  // namespace npuref::shape_check

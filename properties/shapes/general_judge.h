@@ -1,7 +1,5 @@
 #pragma once
 
-#include <set>
-
 #include "npuref/properties/shapes/fault.h"
 
 namespace npuref::shape_check {
@@ -9,9 +7,5 @@ namespace npuref::shape_check {
 // The properties that need no oracle. The whole case is taken to be valid if it is vouched for, or if it
 // looks ordinary and the function accepts it with a sound result; only then is what it hides examined.
 Examination judge_general(Subject& subject, const Case& c);
-
-// The required outputs that a valid case leaves as they were, but for shapes that other cases have set.
-std::vector<Finding> unset_outputs(Subject& subject, const Case& c,
-                                   const std::set<std::size_t>& set_elsewhere);
 
 }  // namespace npuref::shape_check

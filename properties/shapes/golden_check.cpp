@@ -91,6 +91,12 @@ void GoldenCheck::search(Subject& subject, const Budget& budget, Findings& findi
   consulting_ = false;
 }
 
+std::optional<bool> GoldenCheck::completes(const Case& c) {
+  if (!oracle_ || tally_.compared == 0 || oracle_->is_spent() || !suits_golden(c)) return std::nullopt;
+  const Realized& realized = oracle_->realize(c);
+  return realized.returned() || !realized.lines.empty() ? std::optional(realized.returned()) : std::nullopt;
+}
+
 std::string GoldenCheck::why_no_answer() const {
   if (options_.golden.off) return "--no-golden was given";
   if (!load_failure_.empty()) return "the golden did not load: " + load_failure_;

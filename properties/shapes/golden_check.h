@@ -23,6 +23,12 @@ class GoldenCheck {
   // Follows the general search. `findings` must judge by this object.
   void search(Subject& subject, const Budget& budget, Findings& findings);
 
+  // Some cases of its search that the golden completed.
+  const std::vector<Case>& completed() const { return tally_.answered; }
+
+  // Nothing if it cannot be asked, or has completed no case at all.
+  std::optional<bool> completes(const Case& c);
+
   // Says in the result whether it had a known answer, and if not, how to get one.
   void report(verify::Result& result) const;
 

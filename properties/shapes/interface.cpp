@@ -1,6 +1,8 @@
 #include "npuref/properties/shapes/interface.h"
 
 #include <algorithm>
+#include <tuple>
+#include <utility>
 
 #include "npuref/properties/shapes/cann_names.h"
 
@@ -9,6 +11,7 @@ namespace {
 
 using Params = std::vector<ParamDecl>;
 
+// What a chip does not restate of a parameter's dtypes, formats and dependency stays as it was.
 Params overridden(Params params, const Params& overrides) {
   for (const ParamDecl& change : overrides) {
     const auto same = std::ranges::find(params, change.name, &ParamDecl::name);
@@ -16,9 +19,12 @@ Params overridden(Params params, const Params& overrides) {
       params.push_back(change);
       continue;
     }
-    const bool value_dependent = same->value_dependent || change.value_dependent;
-    *same = change;
-    same->value_dependent = value_dependent;
+    const ParamDecl general = std::exchange(*same, change);
+    if (change.dtypes.empty())
+      std::tie(same->dtypes, same->free_dtypes) = std::tie(general.dtypes, general.free_dtypes);
+    if (change.formats.empty()) same->formats = general.formats;
+    if (!change.value_dependent) same->always_constant |= general.always_constant;
+    same->value_dependent |= general.value_dependent;
   }
   return params;
 }
@@ -66,6 +72,9 @@ void apply_registration(Interface& op) {
   for (std::size_t i = 0; i < std::min<std::size_t>(op.inputs.size(), 64); ++i) {
     if ((op.registration.data_dependencies >> i & 1) != 0) op.inputs[i].value_dependent = true;
   }
+  for (std::size_t i = 0; i < std::min<std::size_t>(op.outputs.size(), 64); ++i) {
+    if ((op.registration.sized_by_kernel >> i & 1) != 0) op.outputs[i].sized_by_kernel = true;
+  }
   std::ranges::copy(op.registration.private_attrs, std::back_inserter(op.attrs));
 }
 
@@ -109,6 +118,8 @@ std::optional<Interface> declared_interface(const cann::Catalog& catalog,
   if (found == nullptr && prototype == nullptr && lone) found = &catalog.definitions[0];
   if (found == nullptr && prototype == nullptr) return std::nullopt;
   cann::Definition definition = found != nullptr ? *found : *prototype;
+  // A definition for the AI CPU alone is looked up by name; only the prototype gives attributes their order.
+  if (definition.chips.empty() && prototype != nullptr) definition.attrs = prototype->attrs;
   if (definition.chips.empty()) definition.chips.push_back({.soc = "ascend950"});
   std::ranges::stable_partition(definition.chips, [&](const cann::Chip& chip) { return chip.soc == soc; });
   const cann::Chip& chip = definition.chips[0];

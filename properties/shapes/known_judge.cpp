@@ -6,6 +6,7 @@
 
 #include "npuref/cases/recipe.h"
 #include "npuref/core/error.h"
+#include "npuref/properties/shapes/calling.h"
 
 namespace npuref::shape_check {
 namespace {
@@ -119,12 +120,10 @@ std::vector<Finding> KnownJudge::judge_whole(const Case& c, const OutputTypes& e
     if (!expected[i].produced) continue;
     const cann::OutputResult& shape = shapes.outputs[i];
     const std::string name = subject_.output_name(c, i);
-    if (!compatible(shape.dims, expected[i].shape)) {
+    if (shape.dims != expected[i].shape) {
       faults.push_back(mismatch("shape", name, to_string(expected[i].shape),
                                 to_string(shape.dims) + (shape.written ? "" : " (never set)")));
       faults.back().location = locate_difference(subject_, shape, expected[i].shape);
-    } else if (shape.dims != expected[i].shape) {
-      faults.push_back(imprecision(subject_, c, shapes, i, expected[i].shape));
     }
     const auto dtype = static_cast<std::int32_t>(expected[i].dtype);
     if (!has_dtypes) continue;
@@ -139,6 +138,8 @@ std::vector<Finding> KnownJudge::judge_whole(const Case& c, const OutputTypes& e
   }
   append(faults, check_logging(subject_, c, cann::Function::kShape));
   if (has_dtypes) append(faults, check_logging(subject_, c, cann::Function::kDtype));
+  if (faults.empty()) append(faults, check_expected(subject_, c));
+  if (faults.empty()) append(faults, check_at_run_time(subject_, c));
   return faults;
 }
 
@@ -171,6 +172,7 @@ std::vector<Finding> KnownJudge::judge_hidden(const Case& c, const OutputTypes& 
       faults.push_back(imprecision(subject_, c, answer, i, best));
   }
   append(faults, check_logging(subject_, c, cann::Function::kShape));
+  append(faults, check_ranges(subject_, c));
   return faults;
 }
 
@@ -181,6 +183,7 @@ void KnownJudge::soften_beyond_limits(const Case& c, const Call& call, std::vect
   // Refusing what no chip can run is as good as inferring it.
   std::erase_if(faults, [](const Finding& fault) { return fault.property.starts_with("accepts_"); });
   for (Finding& fault : faults) {
+    if (is_fatal(fault, c)) continue;
     fault.severity = Severity::Warning;
     fault.details.push_back(huge
                                 ? "only a warning: a number here is past 2^31, or a tensor past 2^40 elements"

@@ -23,30 +23,33 @@ struct Visit {
 
 class Search {
  public:
-  Search(Subject& subject, const cann::Literals& literals, const Budget& budget, Findings& findings)
+  Search(Subject& subject, const cann::Literals& literals, const Budget& budget, const Examine& examine)
       : subject_(subject),
         op_(subject.op()),
         budget_(budget),
-        findings_(findings),
+        examine_(examine),
         choices_(cases::Random(budget.seed, op_.name(), budget.shard.index)),
         mutator_(op_, literals, choices_) {}
 
   // The cases most likely to be valid come first, so that they are the ones that findings show.
   void run(const std::vector<Case>& seeds) {
-    const std::int64_t wanted = ceil_div(budget_.cases, budget_.shard.count);
+    const std::int64_t wanted = this->wanted();
+    const std::int64_t last_effort = subject_.effort() + effort_allowed(budget_);
     for (const Case& seed : seeds) visit(seed);
     for (const std::size_t rank : {2, 3, 4, 5, 1}) visit(plain_at(rank));
-    for (std::int64_t tries = 0; valid_ < wanted && subject_.effort() < effort_allowed(budget_); ++tries) {
+    for (std::int64_t tries = 0; valid_ < wanted && subject_.effort() < last_effort; ++tries) {
       if (tries >= std::max<std::int64_t>(wanted, 1000) * (valid_ < wanted / 10 + 1 ? 20 : 5)) break;
       visit(next_case());
     }
     try_every_combination();
     blame_what_always_fails();
-    report_unset_outputs();
   }
 
   void summarize(verify::Result& result) const {
     result.cases = valid_;
+    if (valid_ > 0 && valid_ < wanted())
+      verify::add(result.unjudged, cases_not_found(wanted() - valid_,
+                                                   "not found, as the function soundly accepts few inputs"));
     if (valid_ > 0 || idle_) return;
     std::string why = "no ordinary input was accepted with a sound result";
     const auto deepest =
@@ -58,6 +61,8 @@ class Search {
   }
 
  private:
+  std::int64_t wanted() const { return ceil_div(budget_.cases, budget_.shard.count); }
+
   Case plain_at(std::size_t rank) const { return plain_case(op_, Shape(rank, rank <= 5 ? 64 : 8)); }
 
   Case next_case() {
@@ -82,21 +87,20 @@ class Search {
     const Answer answer = subject_.shapes(c);
     const bool new_path = paths_.insert(answer.trace.path).second;
     c.logging = new_path;
-    const bool valid = findings_.examine(c);
+    const bool valid = examine_(c);
     if (!valid) {
-      if (!idle_ && answer.ending == Ending::kAccepted &&
-          std::ranges::none_of(answer.outputs, &cann::OutputResult::written))
-        idle_ = c;
+      idle_ |= answer.ending == Ending::kAccepted &&
+               std::ranges::none_of(answer.outputs, &cann::OutputResult::written);
       if (answer.ending != Ending::kHung && !is_huge(c)) keep_on_frontier({c, answer}, new_path);
       return;
     }
     const bool new_valid_path = valid_paths_.insert(answer.trace.path).second;
-    note_valid(c, answer);
+    note_valid(c);
     if (new_valid_path || c.vouched || choices_.one_in(16)) keep(accepted_, {c, answer});
     if ((new_valid_path || valid_ <= 5) && hidden_in_turn_++ < kHiddenInTurn) {
-      cases::hide_in_turn(hideable(op_, c), [&] { findings_.examine(c); });
+      cases::hide_in_turn(hideable(op_, c), [&] { examine_(c); });
     }
-    findings_.examine(hide_some(op_, choices_, c));
+    examine_(hide_some(op_, choices_, c));
   }
 
   void keep(std::vector<Visit>& pool, Visit visit) {
@@ -121,14 +125,11 @@ class Search {
     }
   }
 
-  void note_valid(const Case& c, const Answer& answer) {
-    if (valid_++ == 0) first_valid_ = c;
+  void note_valid(const Case& c) {
+    ++valid_;
     if (!complete_ && std::ranges::none_of(c.inputs, &std::vector<Operand>::empty)) complete_ = c;
     const Shape first = c.operands().empty() ? Shape() : c.operands()[0]->dims;
     sound_when_roomy_ |= !first.empty() && std::ranges::min(first) > 1;
-    for (std::size_t i = 0; i < answer.outputs.size(); ++i) {
-      if (answer.outputs[i].written) written_.insert(Subject::output_declaration(c, i));
-    }
   }
 
   void try_every_combination() {
@@ -138,7 +139,7 @@ class Search {
       set_dtypes(op_, op_.combinations[i], 0, c);
       for (std::size_t k = 0; k < c.operands().size(); ++k)
         c.operands()[k]->format = complete_->operands()[k]->format;
-      findings_.examine(c);
+      examine_(c);
     }
   }
 
@@ -151,10 +152,10 @@ class Search {
     return trace.data_read == 0 && !trace.missed_input && !trace.missed_output;
   }
 
-  // A fault on a concrete case may be the case's. But if no case of any size was sound, and the plainest
-  // one fails at every rank, it is the function's.
+  // A fault on a concrete case may be the case's. But if the plainest one fails at every rank, it is the
+  // function's, unless other cases show that its inputs must differ in shape.
   void blame_what_always_fails() {
-    if (sound_when_roomy_) return;
+    if (sound_when_roomy_ && op_.inputs.size() > 1) return;
     std::optional<Case> example;
     for (std::size_t rank = kHighestRank; rank >= 1; --rank) {
       const Case c = plain_at(rank);
@@ -165,20 +166,13 @@ class Search {
     }
     if (!example) return;
     example->vouched = true;
-    findings_.examine(*example);
-  }
-
-  void report_unset_outputs() {
-    if (!first_valid_ && !idle_) return;
-    Case c = first_valid_ ? *first_valid_ : *idle_;
-    c.logging = false;
-    for (Finding& fault : unset_outputs(subject_, c, written_)) findings_.add_as_is(c, std::move(fault));
+    examine_(*example);
   }
 
   Subject& subject_;
   const Interface& op_;
   const Budget& budget_;
-  Findings& findings_;
+  const Examine& examine_;
   cases::Choices choices_;
   Mutator mutator_;
 
@@ -188,18 +182,18 @@ class Search {
   std::set<std::uint64_t> valid_paths_;
   std::int64_t valid_ = 0;
   std::int64_t hidden_in_turn_ = 0;
-  std::optional<Case> first_valid_;
-  std::optional<Case> idle_;      // accepted, with no output set
+
+  bool idle_ = false;             // some case was accepted with no output set
   std::optional<Case> complete_;  // valid, with every optional input
-  std::set<std::size_t> written_;
+
   bool sound_when_roomy_ = false;
 };
 
 }  // namespace
 
 void search_general(Subject& subject, const cann::Literals& literals, const std::vector<Case>& seeds,
-                    const Budget& budget, Findings& findings, verify::Result& result) {
-  Search search(subject, literals, budget, findings);
+                    const Budget& budget, const Examine& examine, verify::Result& result) {
+  Search search(subject, literals, budget, examine);
   search.run(seeds);
   search.summarize(result);
 }

@@ -11,6 +11,8 @@
 namespace npuref::shape_check {
 namespace {
 
+constexpr std::size_t kMostKept = 200;
+
 constexpr std::size_t kMostSeeds = 60;
 constexpr std::size_t kCasesOfOnePath = 6;
 constexpr std::size_t kMostPaths = 96;
@@ -170,6 +172,7 @@ class GoldenSearch {
     consult_golden(subject_, oracle_, precedents_, c, examination);
     for (const Finding& fault : examination.faults)
       findings_.add_shrunk(c, fault, std::bind_front(with_fewer_dims, c));
+    if (examination.answered && tally_.answered.size() < kMostKept) tally_.answered.push_back(c);
     if (examination.answered && ++tally_.compared == 20) calls_to_start_ = search_calls_;
     if (refused) return false;
     const auto is_empty = [](const Operand* operand) { return std::ranges::count(operand->dims, 0) > 0; };

@@ -6,8 +6,9 @@
 namespace npuref::shape_check {
 
 struct GoldenTally {
-  std::int64_t compared = 0;  // cases whose inferred outputs met the golden's
-  std::string failure;        // the golden's, where it got furthest
+  std::int64_t compared = 0;   // cases whose inferred outputs met the golden's
+  std::string failure;         // the golden's, where it got furthest
+  std::vector<Case> answered;  // the first of those cases
 };
 
 // Looks for small cases that the golden completes, starting from `seeds`, and puts them through `findings`,

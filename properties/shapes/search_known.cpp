@@ -132,7 +132,8 @@ void search_known(Subject& subject, Soc soc, const Budget& budget, Findings& fin
   Search search(subject, soc, budget, findings);
   for (std::int64_t number = 0; number < budget.cases; ++number) {
     if (subject.effort() >= effort_allowed(budget)) {
-      result.notes.emplace_back("stopped early, as the function crashes or hangs so often");
+      verify::add(result.unjudged, cases_not_found(ceil_div(budget.cases - number, budget.shard.count),
+                                                   "not tried, as the function crashes or hangs so often"));
       break;
     }
     if (budget.shard.contains(number) && search.run_case(budget.seed, number)) ++result.cases;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
+
+#include "npuref/properties/shapes/plausible.h"
 
 namespace npuref::shape_check {
 namespace {
@@ -18,19 +21,29 @@ std::vector<std::int64_t> simpler_than(std::int64_t value, std::int64_t least) {
 
 class Simplifier {
  public:
-  Simplifier(const Interface& op, Case c, Latitude latitude, const std::function<bool(const Case&)>& fails)
-      : op_(op), best_(std::move(c)), latitude_(latitude), fails_(fails) {}
+  Simplifier(const Interface& op, Case c, const std::function<bool(const Case&)>& fails)
+      : op_(op), best_(std::move(c)), free_(op.known != nullptr), fails_(fails) {}
 
-  Case run() {
+  Case revealed() {
+    reveal();
+    return best_;
+  }
+
+  Case run(const Case* model) {
     constexpr int kMostRounds = 8;
+    reveal();
+    if (model != nullptr && !free_) {
+      approach(*model);
+      if (model->vouched && is_small(best_)) return best_;
+    }
     for (int round = 0; round < kMostRounds; ++round) {
       const Case before = best_;
       reveal();
       shorten_lists();
       reset_settings();
-      if (latitude_ != Latitude::KeepRanks) lower_ranks();
+      lower_ranks();
       lower_sizes();
-      if (latitude_ == Latitude::Free) lower_one_by_one();
+      if (free_) lower_one_by_one();
       if (best_ == before) break;
     }
     return best_;
@@ -47,6 +60,7 @@ class Simplifier {
     same_marks.logging = best_.logging;
     same_marks.expected = best_.expected;
     if (!(same_marks == best_.whole())) c.disown();
+    if (!free_ && looks_ordinary(op_, best_) && !looks_ordinary(op_, c)) return false;
     if (!fails_(c)) return false;
     best_ = std::move(c);
     return true;
@@ -70,6 +84,39 @@ class Simplifier {
     }
   }
 
+  // Takes from the model all of the case, then each input and attribute, then each number.
+  void approach(const Case& model) {
+    const auto take_input = [&](Case& c, std::size_t i) {
+      const std::vector<Operand> own = std::exchange(c.inputs[i], model.inputs[i]);
+      for (std::size_t k = 0; k < std::min(own.size(), c.inputs[i].size()); ++k)
+        c.inputs[i][k].hidden = own[k].hidden;
+    };
+    attempt([&](Case& c) { c.attrs = model.attrs; });
+    attempt([&](Case& c) {
+      for (std::size_t i = 0; i < c.inputs.size(); ++i) take_input(c, i);
+      c.output_counts = model.output_counts;
+    });
+    for (std::size_t i = 0; i < op_.attrs.size(); ++i) {
+      if (attempt([&](Case& c) { c.attrs[i] = model.attrs[i]; })) continue;
+      approach(model.attrs[i].ints, [&](Case& c) -> auto& { return c.attrs[i].ints; });
+    }
+    for (std::size_t i = 0; i < op_.inputs.size(); ++i) {
+      const bool to_absent = model.inputs[i].empty() || best_.inputs[i].empty();
+      if (attempt([&](Case& c) { take_input(c, i); }) || to_absent) continue;
+      approach(model.inputs[i][0].dims, [&](Case& c) -> auto& { return c.inputs[i][0].dims; });
+      approach(model.inputs[i][0].values, [&](Case& c) -> auto& { return c.inputs[i][0].values; });
+    }
+    attempt([&](Case& c) { c.output_counts = model.output_counts; });
+  }
+
+  // Lists of unequal length are aligned at their ends, as shapes that broadcast are.
+  template <class Find>
+  void approach(const std::vector<std::int64_t>& model, const Find& numbers) {
+    for (std::size_t back = 1; back <= std::min(model.size(), numbers(best_).size()); ++back) {
+      attempt([&](Case& c) { numbers(c)[numbers(c).size() - back] = model[model.size() - back]; });
+    }
+  }
+
   void shorten_lists() {
     for (const std::uint32_t length : {1, 2}) {
       attempt([&](Case& c) {
@@ -81,8 +128,7 @@ class Simplifier {
     attempt([](Case& c) { std::ranges::fill(c.output_counts, 1); });
     for (std::size_t i = op_.inputs.size(); i-- > 0;) {
       if (op_.inputs[i].presence == Presence::kOptional) attempt([&](Case& c) { c.inputs[i].clear(); });
-      if (latitude_ == Latitude::Free && best_.inputs[i].size() > 1)
-        attempt([&](Case& c) { c.inputs[i].resize(1); });
+      if (free_ && best_.inputs[i].size() > 1) attempt([&](Case& c) { c.inputs[i].resize(1); });
     }
   }
 
@@ -112,7 +158,7 @@ class Simplifier {
   void lower_ranks() {
     std::size_t rank = 0;
     for (const Operand* operand : best_.operands()) rank = std::max(rank, operand->dims.size());
-    for (std::size_t i = rank; i-- > 0 && rank > (latitude_ == Latitude::Free ? 1 : 2);) {
+    for (std::size_t i = rank; i-- > 0 && rank > (free_ ? 1 : 2);) {
       const bool lowered = attempt([&](Case& c) {
         for (Operand* operand : c.operands()) {
           if (operand->dims.size() == rank) erase_dim(*operand, i);
@@ -127,7 +173,7 @@ class Simplifier {
     std::set<std::int64_t> sizes;
     for (const Operand* operand : best_.operands()) sizes.insert(operand->dims.begin(), operand->dims.end());
     for (const std::int64_t size : sizes) {
-      for (const std::int64_t smaller : simpler_than(size, latitude_ == Latitude::Free ? 1 : 2)) {
+      for (const std::int64_t smaller : simpler_than(size, free_ ? 1 : 2)) {
         const bool lowered = attempt([&](Case& c) {
           for (Operand* operand : c.operands()) {
             if (!operand->constant) std::ranges::replace(operand->dims, size, smaller);
@@ -151,14 +197,18 @@ class Simplifier {
 
   const Interface& op_;
   Case best_;
-  Latitude latitude_;
+  bool free_;
   const std::function<bool(const Case&)>& fails_;
 };
 
 }  // namespace
 
-Case simplify(const Interface& op, Case c, Latitude latitude, const std::function<bool(const Case&)>& fails) {
-  return Simplifier(op, std::move(c), latitude, fails).run();
+Case simplify(const Interface& op, Case c, const Case* model, const std::function<bool(const Case&)>& fails) {
+  return Simplifier(op, std::move(c), fails).run(model);
+}
+
+Case reveal(const Interface& op, Case c, const std::function<bool(const Case&)>& fails) {
+  return Simplifier(op, std::move(c), fails).revealed();
 }
 
 }  // namespace npuref::shape_check

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "npuref/core/convert.h"
 #include "npuref/core/error.h"
@@ -57,6 +58,13 @@ cann::TensorArg output_at_entry(const Case& c, const Combination& combination, s
 
 }  // namespace
 
+std::pair<std::int64_t, std::int64_t> bounds_of(Span span, std::int64_t n) {
+  const std::int64_t least = std::min<std::int64_t>(n, 1);
+  if (span == Span::UpTo) return {least, n};
+  if (span == Span::From) return {n, 2 * n + 1};
+  return span == Span::Exact ? std::pair(n, n) : std::pair(least, kUnknownDim);
+}
+
 cann::Query Subject::to_query(const Request& request, bool patient) const {
   const Case& c = request.c;
   cann::Query query{.op = op_.name(),
@@ -67,6 +75,7 @@ cann::Query Subject::to_query(const Request& request, bool patient) const {
                     .attrs = c.attrs,
                     .fill = request.fill,
                     .verbose_logging = request.logging,
+                    .stray_input = request.stray_input,
                     .step_limit = patient ? kPatientSteps : kSearchSteps,
                     .wait_limit_ms = patient ? kPatientWaitMs : kSearchWaitMs};
   // CANN packs attributes end to end, so reading a dtype as int64 and narrowing it is harmless there.
@@ -77,6 +86,13 @@ cann::Query Subject::to_query(const Request& request, bool patient) const {
     for (const Operand& operand : c.inputs[i]) {
       query.inputs.push_back({i, operand.dtype, operand.format, operand.seen_dims(), operand.seen_constant(),
                               operand.seen_constant() ? encode_values(operand) : ""});
+      if (request.function != cann::Function::kRange) continue;
+      cann::TensorArg& input = query.inputs.back();
+      input.greatest_dims = input.dims;
+      for (std::size_t k = 0; k < operand.dims.size(); ++k) {
+        if (operand.hidden.hides_dim(k))
+          std::tie(input.dims[k], input.greatest_dims[k]) = bounds_of(request.span, operand.dims[k]);
+      }
     }
   }
   const std::vector<const Combination*> matches = matching_combinations(op_, c);
@@ -84,6 +100,7 @@ cann::Query Subject::to_query(const Request& request, bool patient) const {
     query.outputs.insert(query.outputs.end(), c.output_counts[i],
                          output_at_entry(c, matches.empty() ? op_.combinations[0] : *matches[0], i));
   }
+  for (std::size_t i = 0; i < request.earlier.size(); ++i) query.outputs[i].dims = request.earlier[i];
   return query;
 }
 

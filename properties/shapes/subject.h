@@ -10,6 +10,10 @@ namespace npuref::shape_check {
 using cann::Answer;
 using cann::Ending;
 
+// The bounds that a range function is given for a hidden dim of size n.
+enum class Span { Exact, UpTo, From, Unbounded };
+std::pair<std::int64_t, std::int64_t> bounds_of(Span span, std::int64_t n);
+
 // One operator's shape and dtype functions, called with cases.
 class Subject {
  public:
@@ -23,6 +27,15 @@ class Subject {
   }
   Answer dtypes(const Case& c) { return call({c, cann::Function::kDtype, 0, false}); }
   Answer with_logging(const Case& c, cann::Function function) { return call({c, function, 0, true}); }
+
+  // As the runtime calls it: its outputs still hold shapes, or the slot after its inputs is not null.
+  Answer again(const Case& c, std::vector<Shape> earlier) {
+    return call({.c = c, .earlier = std::move(earlier)});
+  }
+  Answer with_stray_input(const Case& c) { return call({.c = c, .stray_input = true}); }
+  Answer ranges(const Case& c, Span span) {
+    return call({.c = c, .function = cann::Function::kRange, .span = span});
+  }
 
   // "y", or "y.2" in a list, for an output counted as the function counts them; and its declaration.
   std::string output_name(const Case& c, std::size_t flat) const;
@@ -40,9 +53,12 @@ class Subject {
  private:
   struct Request {
     Case c;
-    cann::Function function;
-    std::int64_t fill;
-    bool logging;
+    cann::Function function = cann::Function::kShape;
+    std::int64_t fill = 0;
+    bool logging = false;
+    std::vector<Shape> earlier;
+    bool stray_input = false;
+    Span span = Span::Exact;
 
     bool operator==(const Request&) const = default;
   };

@@ -15,7 +15,7 @@ class FoldWindows : public OpDef {
         .ParamType(REQUIRED)
         .DataType({ge::DT_INT32, ge::DT_INT64})
         .Format({ge::FORMAT_ND, ge::FORMAT_ND})
-        .ValueDepend(REQUIRED);
+        .ValueDepend(OPTIONAL);
     Output("y")
         .ParamType(REQUIRED)
         .DataType({ge::DT_FLOAT16, ge::DT_FLOAT})
