@@ -21,6 +21,11 @@ def operator_of(op: OperatorLike) -> _core.Operator:
     return _core.get_operator(op if isinstance(op, str) else op.__name__)
 
 
+def needed_inputs(op: _core.Operator) -> int:
+    """How many inputs a call by position has at least. An optional one among them must be given as None."""
+    return max((i + 1 for i, spec in enumerate(op.inputs) if not spec.optional), default=0)
+
+
 def _docstring(op: _core.Operator) -> str:
     sections = {
         "Args": [
@@ -39,9 +44,10 @@ def _docstring(op: _core.Operator) -> str:
 def _signature(op: _core.Operator, function: Callable[..., Any]) -> inspect.Signature:
     """The operands by name, then the options that `function` spells out."""
     Parameter, empty = inspect.Parameter, inspect.Parameter.empty
+    needed = needed_inputs(op)
     inputs = [
-        Parameter(spec.name, Parameter.POSITIONAL_OR_KEYWORD, default=None if spec.optional else empty)
-        for spec in op.inputs
+        Parameter(spec.name, Parameter.POSITIONAL_OR_KEYWORD, default=None if i >= needed else empty)
+        for i, spec in enumerate(op.inputs)
     ]
     attributes = [
         Parameter(spec.name, Parameter.KEYWORD_ONLY, default=empty if spec.required else spec.default)

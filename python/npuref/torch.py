@@ -13,24 +13,26 @@ from npuref import _core
 from npuref._arrays import as_torch, dtype_name, to_host
 from npuref._registration import register, tensors_in
 from npuref._symbolic import SymbolicCall, each_tensor, empty
-from npuref.operators import torch_watches
+from npuref.operators import needed_inputs, torch_watches
 
 _library = torch.library.Library("npuref", "FRAGMENT")
 
 
-def _input_schema(spec: SimpleNamespace) -> str:
-    return f"Tensor? {spec.name}=None" if spec.optional else f"Tensor{'[]' * spec.is_list} {spec.name}"
+def _input_schema(spec: SimpleNamespace, has_default: bool) -> str:
+    return f"Tensor{'?' * spec.optional}{'[]' * spec.is_list} {spec.name}{'=None' * has_default}"
 
 
 def _attribute_schema(spec: SimpleNamespace) -> str:
     kind = "int" if spec.type == "dtype" else spec.type
     if spec.required:
         return f"{kind} {spec.name}"
-    return f"{kind}{'?' * (spec.default is None)} {spec.name}={spec.default!r}"
+    default = list(spec.default) if isinstance(spec.default, tuple) else spec.default
+    return f"{kind}{'?' * (default is None)} {spec.name}={default!r}"
 
 
 def _schema(op: _core.Operator) -> str:
-    arguments = [*map(_input_schema, op.inputs), "*", *map(_attribute_schema, op.attributes)]
+    inputs = [_input_schema(spec, i >= needed_inputs(op)) for i, spec in enumerate(op.inputs)]
+    arguments = [*inputs, "*", *map(_attribute_schema, op.attributes)]
     arguments += ["str backend='kernels'", "str soc='any'"]
     results = ", ".join(f"Tensor {spec.name}" for spec in op.outputs)
     return f"{op.function}({', '.join(arguments)}) -> {f'({results})' if len(op.outputs) > 1 else 'Tensor'}"
