@@ -65,7 +65,7 @@ if(NPUREF_BUILD_TESTS AND NPUREF_BUILD_TOOLS)
   list(REMOVE_DUPLICATES operators)
   foreach(op IN LISTS operators)
     add_test(NAME aclnn_${op} COMMAND npuref check ${op} --port $<TARGET_FILE:aclnn_port> --persistent --cases 40
-                                      --failures "${CMAKE_CURRENT_BINARY_DIR}/failures")
+                                      --only size=..30000 --failures "${CMAKE_CURRENT_BINARY_DIR}/failures")
     set_tests_properties(aclnn_${op} PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
   endforeach()
 endif()

@@ -8,7 +8,9 @@
 #include "aclnnop/aclnn_attention_worker_combine.h"
 #include "aclnnop/aclnn_dynamic_mx_quant.h"
 #include "aclnnop/aclnn_mhc_pre.h"
+#include "aclnnop/aclnn_mhc_sinkhorn.h"
 #include "aclnnop/aclnn_nsa_compress.h"
+#include "aclnnop/aclnn_rms_norm_dynamic_mx_quant.h"
 #include "npuref/core/convert.h"
 #include "npuref/infer/schedule_context.h"
 #include "npuref/runtime/aclnn/test_support.h"
@@ -314,6 +316,31 @@ TEST_F(Aclnn, MhcPreProducesTheOutputsThatAreGiven) {
   EXPECT_EQ(aclnnMhcPre(nullptr, 0, executor_, nullptr), 0);
   EXPECT_THAT(to_doubles(inv_rms), ElementsAre(0.5));
   EXPECT_THAT(to_doubles(spare), ElementsAre(9));
+}
+
+TEST_F(Aclnn, MhcSinkhornTakesATensorOfOneElementForNone) {
+  const Tensor y = filled(Float32, {1, 4, 4});
+  const auto prepare = [&](aclTensor* norms, aclTensor* sums) {
+    return aclnnMhcSinkhornGetWorkspaceSize(fresh(Float32, {1, 4, 4}), 0, 1, whole(y), norms, sums, &size_,
+                                            &executor_);
+  };
+  EXPECT_TRUE(refused(prepare(fresh(Float32, {64}), fresh(Float32, {1})), 161002, "normOut must be null"));
+  EXPECT_TRUE(refused(prepare(fresh(Float32, {1}), fresh(Float32, {16})), 161002, "it must be float32[64]"));
+  ASSERT_EQ(prepare(fresh(Float32, {1}), nullptr), 0);
+  EXPECT_EQ(aclnnMhcSinkhorn(nullptr, 0, executor_, nullptr), 0);
+  EXPECT_THAT(to_doubles(y), Each(0.25));
+}
+
+TEST_F(Quant, RstdIsIgnoredUnlessAskedFor) {
+  const Tensor rstd = filled(Float32, {3}, 9);
+  const auto prepare = [&](bool wanted, aclTensor* out) {
+    return aclnnRmsNormDynamicMxQuantGetWorkspaceSize(x, fresh(BFloat16, {4}, 1), nullptr, 1e-6, 0, nullptr,
+                                                      36, wanted, y, scales, out, &size_, &executor_);
+  };
+  EXPECT_TRUE(refused(prepare(true, nullptr), 161001, "rstdOut is a null pointer"));
+  ASSERT_EQ(prepare(false, whole(rstd)), 0);
+  EXPECT_EQ(aclnnRmsNormDynamicMxQuant(nullptr, 0, executor_, nullptr), 0);
+  EXPECT_THAT(to_doubles(rstd), Each(9));
 }
 
 TEST_F(Aclnn, NsaCompressNeedsItsOptionalLengths) {

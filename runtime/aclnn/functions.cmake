@@ -32,3 +32,29 @@ npuref_aclnn_function(MhcPreV2 "${first}, int64_t opImplMode, ${last}")
 npuref_aclnn_function(NsaCompress "const aclTensor* input, const aclTensor* weight,
   const aclIntArray* actSeqLenOptional, char* layoutOptional, int64_t compressBlockSize, int64_t compressStride,
   int64_t actSeqLenType, aclTensor* output")
+
+npuref_aclnn_function(AntiMxQuant "const aclTensor* x, const aclTensor* mxscale, int64_t axis, int64_t dstType,
+  const aclTensor* y")
+
+npuref_aclnn_function(MhcPost "const aclTensor* x, const aclTensor* hRes, const aclTensor* hOut,
+  const aclTensor* hPost, aclTensor* out")
+
+set(first "const aclTensor* x, const aclTensor* phi, const aclTensor* alpha, const aclTensor* gradHIn,
+  const aclTensor* gradHPost, const aclTensor* gradHRes, const aclTensor* invRms, const aclTensor* hMix,
+  const aclTensor* hPre, const aclTensor* hPost, const aclTensor* gamma, const aclTensor* gradXPostOptional,
+  float hcEps")
+set(last "const aclTensor* gradX, const aclTensor* gradPhi, const aclTensor* gradAlpha, const aclTensor* gradBias,
+  const aclTensor* gradGamma IF_PRODUCED")
+npuref_aclnn_function(MhcPreBackward "${first}, ${last}")
+npuref_aclnn_function(MhcPreBackwardV2 "${first}, int64_t opImplMode, ${last}")
+
+npuref_aclnn_function(MhcSinkhorn "const aclTensor* x, float eps, int64_t numIters, aclTensor* output,
+  aclTensor* normOut IFF_PRODUCED_OR_ONE, aclTensor* sumOut IFF_PRODUCED_OR_ONE")
+
+npuref_aclnn_function(NsaCompressGrad "const aclTensor* outputGrad, const aclTensor* input, const aclTensor* weight,
+  const aclIntArray* actSeqLenOptional, int64_t compressBlockSize, int64_t compressStride, int64_t actSeqLenType,
+  char* layoutOptional, const aclTensor* inputGradOut, const aclTensor* weightGradOut")
+
+npuref_aclnn_function(RmsNormDynamicMxQuant "const aclTensor* x, const aclTensor* gamma, const aclTensor* beta,
+  double epsilon, int64_t scaleAlg, char* roundMode, int64_t dstType, bool outputRstd, aclTensor* yOut,
+  aclTensor* mxscaleOut, aclTensor* rstdOut IF_PRODUCED")

@@ -75,16 +75,10 @@ const Launcher kDynamicMxQuantV3("DynamicMxQuant", [](DeviceCall& c) {
 #endif
 
 bool run_mhc_pre(DeviceCall& c, auto prepare, auto launch, auto... newer) {
-  // aclnn takes gamma only as [n, D].
-  aclTensor* gamma = nullptr;
-  if (c.call().has_input("gamma")) {
-    const npuref::Shape& x = c.call().input("x").shape();
-    const npuref::Tensor& given = c.call().input("gamma");
-    gamma = c.describe(given.reinterpreted(given.dtype(), {x.end() - 2, x.end()}), c.upload(given));
-  }
-  return c.run(prepare, launch, c.input("x"), c.input("phi"), c.input("alpha"), c.input("bias"), gamma,
-               c.real("norm_eps"), c.real("hc_eps"), newer..., c.output("hin"), c.output("h_post"),
-               c.output("h_res"), c.output("inv_rms"), c.output("h_mix"), c.output("h_pre"));
+  return c.run(prepare, launch, c.input("x"), c.input("phi"), c.input("alpha"), c.input("bias"),
+               c.input("gamma"), c.real("norm_eps"), c.real("hc_eps"), newer..., c.output("hin"),
+               c.output("h_post"), c.output("h_res"), c.output("inv_rms"), c.output("h_mix"),
+               c.output("h_pre"));
 }
 
 #if __has_include("aclnnop/aclnn_mhc_pre.h")
@@ -107,5 +101,70 @@ const Launcher kNsaCompress("NsaCompress", [](DeviceCall& c) {
   return c.run(PHASES(aclnnNsaCompress), c.input("input"), c.input("weight"), c.array("actSeqLen"),
                c.text("layout"), c.integer("compressBlockSize"), c.integer("compressStride"),
                c.integer("actSeqLenType"), c.output("output"));
+});
+#endif
+
+#if __has_include("aclnnop/aclnn_anti_mx_quant.h")
+#include "aclnnop/aclnn_anti_mx_quant.h"
+const Launcher kAntiMxQuant("AntiMxQuant", [](DeviceCall& c) {
+  return c.run(PHASES(aclnnAntiMxQuant), c.input("x"), c.input("mxscale"), c.integer("axis"),
+               c.integer("dst_type"), c.output("y"));
+});
+#endif
+
+#if __has_include("aclnnop/aclnn_mhc_post.h")
+#include "aclnnop/aclnn_mhc_post.h"
+const Launcher kMhcPost("MhcPost", [](DeviceCall& c) {
+  return c.run(PHASES(aclnnMhcPost), c.input("x"), c.input("h_res"), c.input("h_out"), c.input("h_post"),
+               c.output("y"));
+});
+#endif
+
+bool run_mhc_pre_backward(DeviceCall& c, auto prepare, auto launch, auto... newer) {
+  return c.run(prepare, launch, c.input("x"), c.input("phi"), c.input("alpha"), c.input("grad_h_in"),
+               c.input("grad_h_post"), c.input("grad_h_res"), c.input("inv_rms"), c.input("h_mix"),
+               c.input("h_pre"), c.input("h_post"), c.input("gamma"), c.input("grad_x_post"),
+               c.real("hc_eps"), newer..., c.output("grad_x"), c.output("grad_phi"), c.output("grad_alpha"),
+               c.output("grad_bias"), c.output("grad_gamma"));
+}
+
+#if __has_include("aclnnop/aclnn_mhc_pre_backward.h")
+#include "aclnnop/aclnn_mhc_pre_backward.h"
+const Launcher kMhcPreBackward("MhcPreBackward", [](DeviceCall& c) {
+  return c.integer("op_impl_mode") == 0 && run_mhc_pre_backward(c, PHASES(aclnnMhcPreBackward));
+});
+#endif
+
+#if __has_include("aclnnop/aclnn_mhc_pre_backward_v2.h")
+#include "aclnnop/aclnn_mhc_pre_backward_v2.h"
+const Launcher kMhcPreBackwardV2("MhcPreBackward", [](DeviceCall& c) {
+  return run_mhc_pre_backward(c, PHASES(aclnnMhcPreBackwardV2), c.integer("op_impl_mode"));
+});
+#endif
+
+#if __has_include("aclnnop/aclnn_mhc_sinkhorn.h")
+#include "aclnnop/aclnn_mhc_sinkhorn.h"
+const Launcher kMhcSinkhorn("MhcSinkhorn", [](DeviceCall& c) {
+  return c.run(PHASES(aclnnMhcSinkhorn), c.input("h_res"), c.real("eps"), c.integer("num_iters"),
+               c.output("y"), c.output("norm_out"), c.output("sum_out"));
+});
+#endif
+
+#if __has_include("aclnnop/aclnn_nsa_compress_grad.h")
+#include "aclnnop/aclnn_nsa_compress_grad.h"
+const Launcher kNsaCompressGrad("NsaCompressGrad", [](DeviceCall& c) {
+  return c.run(PHASES(aclnnNsaCompressGrad), c.input("outputGrad"), c.input("input"), c.input("weight"),
+               c.array("actSeqLen"), c.integer("compressBlockSize"), c.integer("compressStride"),
+               c.integer("actSeqLenType"), c.text("layoutOptional"), c.output("inputGrad"),
+               c.output("weightGrad"));
+});
+#endif
+
+#if __has_include("aclnnop/aclnn_rms_norm_dynamic_mx_quant.h")
+#include "aclnnop/aclnn_rms_norm_dynamic_mx_quant.h"
+const Launcher kRmsNormDynamicMxQuant("RmsNormDynamicMxQuant", [](DeviceCall& c) {
+  return c.run(PHASES(aclnnRmsNormDynamicMxQuant), c.input("x"), c.input("gamma"), c.input("beta"),
+               c.real("epsilon"), c.integer("scale_alg"), c.text("round_mode"), c.integer("dst_type"),
+               c.call().flag("output_rstd"), c.output("y"), c.output("mxscale"), c.output("rstd"));
 });
 #endif
