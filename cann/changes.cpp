@@ -25,18 +25,27 @@ Changes::Changes(const Revision& revision, ProgramBuilder& builder) : revision_(
   fs::path some_header;
   for (const fs::path& path : revision.changed()) {
     if (!is_code(path)) continue;
-    has_code_ = true;
+
     if (!fs::exists(path)) removed_.insert(path.filename());
     if (is_host_code(path) &&
         path.native().find("/tests/", revision.relocation().original.native().size()) == std::string::npos) {
       add_definitions_in(path);
       add_definitions_in(revision.relocation().to_copy(path));
+      clues_.insert(path.filename());
+      for (const fs::path& header : fs::exists(path) ? builder.resolve(path).headers : Paths()) {
+        const std::set<std::string>& declared =
+            builder.repository_of(path).text_of(header).functions.declared;
+        has_headers_ |= std::ranges::find_first_of(declared, functions_) != declared.end();
+      }
     } else if (!is_translation_unit(path) && path.has_extension()) {
       headers.insert(path.filename());
       some_header = path;
     }
   }
+  // A definition's constructor bears its operator's name.
+  clues_.insert(functions_.begin(), functions_.end());
   if (headers.empty()) return;
+  has_headers_ = true;
   for (const fs::path& file : builder.repository_of(some_header).find(some_header, is_host_code)) {
     const std::string text = read_source(file);
     if (std::ranges::any_of(headers,
@@ -47,6 +56,19 @@ Changes::Changes(const Revision& revision, ProgramBuilder& builder) : revision_(
 
 void Changes::add_definitions_in(const fs::path& file) {
   if (fs::is_regular_file(file)) functions_.merge(function_names(read_source(file)).defined);
+}
+
+// Following every file's includes takes seconds, which a change to a few .cpp files need not wait for.
+bool Changes::is_near(const fs::path& file) const {
+  const fs::path folder = operator_directory(file);
+  const fs::path real = fs::weakly_canonical(folder);
+  const auto inside = [&](const fs::path& path) {
+    return is_code(path) && (is_within(path, folder) || is_within(path, real));
+  };
+  if (has_headers_ || std::ranges::any_of(revision_.changed(), inside)) return true;
+  const std::string text = clues_.empty() ? "" : read_source(file);
+  return std::ranges::any_of(clues_,
+                             [&](const std::string& clue) { return text.find(clue) != std::string::npos; });
 }
 
 bool Changes::reach_source(const Source& source) const {
@@ -63,7 +85,7 @@ bool Changes::reach_source(const Source& source) const {
 
 bool Changes::may_reach(const fs::path& file) const {
   if (reach_golden(file) || revision_.changed().contains(file)) return true;
-  if (!has_code_) return false;
+  if (!is_near(file)) return false;
   const fs::path folder = operator_directory(file);
   const auto lost = [&](const fs::path& path) {
     return is_within(path, folder) && is_code(path) && !fs::exists(path);

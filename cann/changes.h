@@ -17,12 +17,14 @@ class Changes {
   bool reach_golden(const std::filesystem::path& file) const;
 
  private:
+  bool is_near(const std::filesystem::path& file) const;
   bool reach_source(const Source& source) const;
   void add_definitions_in(const std::filesystem::path& file);
 
   const Revision& revision_;
   ProgramBuilder& builder_;
-  bool has_code_ = false;
+  bool has_headers_ = false;         // some header has changed, or declares a function that has
+  std::set<std::string> clues_;      // what else a file must name to be reached from outside its folder
   std::set<std::string> removed_;    // file names
   std::set<std::string> functions_;  // those whose bodies may have changed
 };

@@ -19,13 +19,12 @@ constexpr int kOperatorDepth = 4;
 // Lists files in order of name. Links to folders are followed last, and no folder is entered twice.
 class Walk {
  public:
-  explicit Walk(bool with_tests = false, bool follow_links = true)
-      : with_tests_(with_tests), follow_links_(follow_links) {}
+  explicit Walk(bool with_tests = false) : with_tests_(with_tests) {}
 
   ShapeFiles run(const fs::path& top, int depth, const FileFilter& matches) {
     links_ = {{top, depth}};
     const fs::path real_top = fs::weakly_canonical(top);
-    for (std::size_t i = 0; i < (follow_links_ ? links_.size() : 1); ++i) {
+    for (std::size_t i = 0; i < links_.size(); ++i) {
       top_ = links_[i].first;
       real_ = fs::weakly_canonical(top_);
       // A link to a folder above would bring in all that the search was meant to leave out.
@@ -65,7 +64,7 @@ class Walk {
   }
 
   bool with_tests_;
-  bool follow_links_;
+
   ShapeFiles found_;
   std::vector<std::pair<fs::path, int>> links_;  // each with the depth that is left
   fs::path top_;                                 // of the part being walked, as it is spelled
@@ -74,7 +73,7 @@ class Walk {
 };
 
 Paths files_below(const fs::path& top, int depth, bool with_tests, const FileFilter& matches) {
-  return Walk(with_tests, depth != kAnyDepth).run(top, depth, matches).files;
+  return Walk(with_tests).run(top, depth, matches).files;
 }
 
 void sort_nearest_first(Paths& files, const fs::path& near) {

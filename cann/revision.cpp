@@ -19,6 +19,13 @@ constexpr std::string_view kSubmoduleMode = ":160000";
 
 std::string line_of(const std::string& output) { return output.substr(0, output.find('\n')); }
 
+// Most of a repository's files lie in these, and include nothing that a shape function shares.
+bool is_aside(const fs::path& directory) {
+  static const std::set<fs::path> kNames = {"config",    "docs",      "examples",
+                                            "framework", "op_kernel", "op_kernel_aicpu"};
+  return kNames.contains(directory.filename());
+}
+
 // Of a list that -z made.
 std::vector<std::string> entries_of(std::string_view list) {
   std::vector<std::string> entries;
@@ -128,7 +135,7 @@ void Revision::link_unchanged(const fs::path& directory) const {
     if (entry.is_symlink(ignored)) {
       const fs::path target = relocation_.to_copy(fs::weakly_canonical(path, ignored));
       fs::create_symlink(target, copy / path.filename(), ignored);
-    } else if (entry.is_directory(ignored) && (holds_change || !is_skipped(path))) {
+    } else if (entry.is_directory(ignored) && (holds_change || !(is_aside(path) || is_skipped(path)))) {
       link_unchanged(path);
     } else if (path.extension() != ".md" && path.extension() != ".json") {
       fs::create_symlink(path, copy / path.filename(), ignored);
