@@ -38,6 +38,7 @@ install(FILES "${PROJECT_SOURCE_DIR}/cmake/shape-fuzzer.cmake" DESTINATION "${CM
 
 npuref_test(shape_check case_text_test.cpp check_test.cpp since_test.cpp
   LINK npuref::shape_check npuref::report nlohmann_json::nlohmann_json)
+npuref_test_runs_goldens(shape_check)
 if(NPUREF_BUILD_TESTS)
   target_compile_definitions(shape_check_test PRIVATE NPUREF_EXAMPLES="${PROJECT_SOURCE_DIR}/examples/shape_function"
                                                       NPUREF_SCRATCH="${CMAKE_CURRENT_BINARY_DIR}")

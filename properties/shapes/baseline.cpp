@@ -187,10 +187,10 @@ bool Baseline::golden_sides_with_change(const std::vector<Case>& cases) {
       continue;
     }
     const Examination after = golden_->judge_with_golden(now_, c);
-    if (std::ranges::any_of(after.faults, [&](Finding fault) {
-          return is_mismatch(fault) && (review(c, fault), !fault.known);
-        }))
-      return false;
+    for (Finding fault : after.faults) {
+      review(c, fault);
+      if (is_mismatch(fault) && !fault.known) return false;
+    }
     // Under another definition, the golden can only speak of the present function.
     const bool comparable = translate(now_.op(), then_.op(), c).c == c;
     sided |= after.answered &&

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <numeric>
+#include <set>
 
 #include "npuref/io/tensor_text.h"
 #include "npuref/io/text.h"
@@ -200,6 +201,7 @@ class Parser {
   bool read_attr(std::string_view name, std::string_view value) {
     for (std::size_t i = 0; i < op_.attrs.size(); ++i) {
       if (!same_name(op_.attrs[i].name, name)) continue;
+      if (!attrs_given_.insert(i).second) throw Error("that attribute is given twice");
       const AttrKind kind = op_.attrs[i].value.kind;
       case_.attrs[i] = to_attr_value(kind, literal_of(value, kind));
       return true;
@@ -210,6 +212,7 @@ class Parser {
   const Interface& op_;
   Case plain_;
   Case case_;
+  std::set<std::size_t> attrs_given_;
   bool counts_given_ = false;
 };
 

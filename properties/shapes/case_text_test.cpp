@@ -66,6 +66,8 @@ TEST(CaseText, SaysWhatIsWrongWithAWord) {
   EXPECT_REFUSED(parse_case(op, "list.1=[2]"), "in order");
   EXPECT_REFUSED(parse_case(op, "@outputs=99999999"), "members");
   EXPECT_REFUSED(parse_case(op, "a0="), "a0=");
+  EXPECT_REFUSED(parse_case(op, "a0=1 a0=2"), "twice");
+  EXPECT_REFUSED(parse_case(op, "@expect="), "not a tensor type");
   EXPECT_REFUSED(parse_case(op, "a8="), "a8=");
 }
 

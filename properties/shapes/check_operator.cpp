@@ -32,7 +32,7 @@ std::vector<Case> read_hints(const Interface& op, const Options& options) {
   std::vector<Case> cases;
   for (const std::string& hint : options.hints) {
     if (!is_meant_for(hint, op.name())) continue;
-    cases.push_back(io::at_place("--hint", [&] { return parse_case(op, hint); }).whole());
+    cases.push_back(io::at_place("--hint", [&] { return parse_case(op, hint); }));
     cases.back().vouched = true;
   }
   return cases;
@@ -111,14 +111,18 @@ verify::Result check_operator(const Running& now, const Running* earlier,
   const Budget budget{options.cases, options.seed, options.shard};
 
   verify::Result result{.name = registration.name, .notes = notes_on(subject.op(), program)};
-  std::vector<Case> starts = read_hints(subject.op(), options);
+  const std::vector<Case> hints = read_hints(subject.op(), options);
+  std::vector<Case> starts(hints.size());
+  std::ranges::transform(hints, starts.begin(), &Case::whole);
   std::optional<GoldenCheck> golden;
   if (known == nullptr) {
     Seeds seeds = read_seeds(subject.op(), program.file);
     disown_refused(subject, seeds);
     starts.insert(starts.end(), seeds.cases.begin(), seeds.cases.end());
-    if (options.replay.empty())
+    if (options.replay.empty()) {
       result.notes.insert(result.notes.end(), seeds.notes.begin(), seeds.notes.end());
+      result.unjudged = seeds.unused;
+    }
     golden.emplace(subject.op(), program, options, starts);
   }
   std::optional<Baseline> baseline;
@@ -151,6 +155,9 @@ verify::Result check_operator(const Running& now, const Running* earlier,
         result);
     golden->search(subject, budget, findings);
     if (baseline) baseline->search(earlier->program, starts, budget, findings);
+  }
+  for (const Case& hint : hints) {
+    if (hint.hiding() != Hiding::None && options.replay.empty()) findings.examine(hint);
   }
   std::vector<std::string> command = command_for(program, options);
   if (golden) {

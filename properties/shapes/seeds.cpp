@@ -30,7 +30,8 @@ void flatten(const io::Literal& literal, std::vector<std::int64_t>& values) {
 bool read_operand(const io::TtkRow& row, const ParamDecl& param, const io::TtkTensor& tensor,
                   Operand& operand) {
   const std::optional<std::int32_t> dtype = find_cann_dtype(tensor.dtype);
-  if (!dtype || !tensor.origin_shape || !is_concrete(*tensor.origin_shape)) throw Error("unusable");
+  if (!dtype || !tensor.origin_shape || !is_concrete(*tensor.origin_shape))
+    throw Error(param.name + " has an unknown dtype or no concrete shape");
   operand = {.dtype = *dtype,
              .format = find_format(tensor.origin_format).value_or(kFormatNd),
              .dims = *tensor.origin_shape};
@@ -51,7 +52,8 @@ Case read_row(const Interface& op, const io::TtkRow& row) {
   for (std::size_t i = 0; i < op.inputs.size(); ++i) {
     const std::size_t count = i < row.inputs.size() ? row.inputs[i].tensors.size() : 0;
     const Presence presence = op.inputs[i].presence;
-    if (count > 1 && presence != Presence::kDynamic) throw Error("unusable");
+    if (count > 1 && presence != Presence::kDynamic)
+      throw Error(op.inputs[i].name + " is not a list in the definition");
     if (count == 0 && presence != Presence::kOptional) {
       c.vouched = false;
       continue;
@@ -79,15 +81,26 @@ Case read_row(const Interface& op, const io::TtkRow& row) {
   return c;
 }
 
-std::size_t read_file(const Interface& op, const std::filesystem::path& path, std::vector<Case>& cases) {
+std::size_t read_file(const Interface& op, const std::filesystem::path& path, Seeds& seeds) {
   std::size_t used = 0;
+  const auto pass_over = [&](std::string reason, const std::string& why) {
+    verify::add(seeds.unused, {.unit = "row",
+                               .reason = std::move(reason),
+                               .example = path.filename().string() + why,
+                               .weight = verify::Unjudged::Weight::Inherent});
+  };
   for (const io::TtkRow& row : io::read_ttk_csv(path)) {
-    if (!row.error.empty() || !row.enabled || !row.is_for(op.name()) || cases.size() >= kMostSeeds) continue;
-    try {
-      cases.push_back(read_row(op, row));
-      ++used;
-    } catch (const Error&) {  // The row does not fit the definition; the search does without it.
+    if (!row.enabled || !row.is_for(op.name())) continue;
+    if (seeds.cases.size() >= kMostSeeds) {
+      pass_over(fmt::format("of a case file past the first {}", kMostSeeds), "");
       continue;
+    }
+    try {
+      if (!row.error.empty()) throw Error(row.error);
+      seeds.cases.push_back(read_row(op, row));
+      ++used;
+    } catch (const Error& error) {
+      pass_over("of a case file that could not be used", fmt::format(": {}", error.what()));
     }
   }
   return used;
@@ -107,7 +120,7 @@ Seeds read_seeds(const Interface& op, const std::filesystem::path& file) {
   const auto is_csv = [](const std::filesystem::path& path) { return path.extension() == ".csv"; };
   for (const std::filesystem::path& path : cann::operator_files(file, is_csv, true)) {
     try {
-      if (const std::size_t used = read_file(op, path, seeds.cases); used > 0) {
+      if (const std::size_t used = read_file(op, path, seeds); used > 0) {
         seeds.notes.push_back(fmt::format("started from {} rows of {}", used, path.string()));
       }
     } catch (const Error& error) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "npuref/judge/report.h"
 #include "npuref/properties/shapes/case.h"
 
 namespace npuref::shape_check {
@@ -11,6 +12,7 @@ namespace npuref::shape_check {
 struct Seeds {
   std::vector<Case> cases;  // smallest first
   std::vector<std::string> notes;
+  std::vector<verify::Unjudged> unused;
 };
 
 // Cases from the TTK files in the folder of the operator that `file` belongs to. A row is vouched for if it

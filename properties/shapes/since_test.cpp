@@ -126,5 +126,21 @@ TEST_F(Since, AFixOfOneOfOurOperatorsPassesAndItsReversalFails) {
   EXPECT_THAT(errors(since()), Contains("shape_matches"));
 }
 
+TEST_F(Since, AGoldenSidesWithAFixAndAgainstItsReversal) {
+  constexpr const char* kMean = "window_mean/op_host/window_mean_infershape.cpp";
+  setenv("NPUREF_PYTHON", NPUREF_TEST_PYTHON, 1);
+  fs::copy(NPUREF_EXAMPLES "/../operator/window_mean", root_ / "window_mean", fs::copy_options::recursive);
+  edit(kMean, "window != 0", "window > 1");
+  commit();
+  edit(kMean, "namespace ops {", "// A comment.\nnamespace ops {");
+  EXPECT_THAT(errors(since()), IsEmpty());
+  edit(kMean, "window > 1", "window != 0");
+  EXPECT_THAT(errors(since()), IsEmpty());
+  EXPECT_THAT(errors(since({.golden = {.off = true}})), Contains("result_unchanged"));
+  commit();
+  edit(kMean, "window != 0", "window > 1");
+  EXPECT_THAT(errors(since({.since = {"HEAD", true}})), Contains("shape_matches"));
+}
+
 }  // namespace
 }  // namespace npuref::shape_check
