@@ -13,6 +13,8 @@
 #include "npuref/judge/causes.h"
 #include "npuref/judge/evidence.h"
 #include "npuref/judge/judge.h"
+#include "npuref/judge/sources.h"
+#include "npuref/reference/reference.h"
 #include "npuref/ttk/criteria.h"
 
 namespace npuref::verify {
@@ -27,14 +29,15 @@ struct Gathered {
   Evidence evidence;
 };
 
-OutputReport report_on(const Call& call, const OutputJudgement& output, const Gathered& gathered) {
+OutputReport report_on(const Call& call, const OutputJudgement& output, const Gathered& gathered,
+                       std::string cause) {
   OutputReport report{.name = std::string(output.name),
                       .dtype = output.dtype,
                       .shape = output.shape,
                       .passed = !output.failed,
                       .wrong = output.wrong,
                       .patterns = gathered.evidence.patterns(),
-                      .likely_cause = likely_cause(call, output, gathered.evidence),
+                      .likely_cause = std::move(cause),
                       .map = gathered.evidence.map()};
   for (const auto& [index, expected, actual, bound] : output.worst) {
     report.worst.push_back({coordinates(output.shape, index), expected, actual, bound});
@@ -123,6 +126,74 @@ void check_stored(std::vector<Finding>& findings, const Call& call, const NamedT
        .details = {judgement.summary()}});
 }
 
+bool is_compared(const OutputJudgement& output) { return !output.missing && output.type_fault.empty(); }
+
+void count_unjudged(Result& result, const Judgement& judgement, const CompareOptions& options) {
+  Unjudged open{"element", "left open by the operator", 0, 0, "", Unjudged::Weight::Inherent};
+  bool any_settled = false;
+  for (const OutputJudgement& output : judgement.outputs) {
+    if (output.missing && (options.partial || !output.failed)) {
+      add(result.unjudged, {"output", "not given", 1, 0, std::string(output.name),
+                            output.failed ? Unjudged::Weight::Avoidable : Unjudged::Weight::Inherent});
+    }
+    const std::int64_t size = is_compared(output) ? element_count(output.shape) : 0;
+    open.count += output.open;
+    open.total += size;
+    any_settled |= size > 0 && output.open * 2 <= size;
+  }
+  // One output can be the whole answer, as a NaN scale is for the elements under it.
+  if (any_settled && open.count * 2 > open.total) open.total = 0;
+  add(result.unjudged, open);
+  if (options.partial && std::ranges::all_of(judgement.outputs, &OutputJudgement::missing)) result.cases = 0;
+}
+
+Result examine(const Call& call, const NamedTensors& got, const CompareOptions& options) {
+  std::map<std::size_t, Gathered> gathered;
+  std::mutex mutex;
+  const Judgement judgement = judge(call, got, [&](const JudgedChunk& chunk) {
+    ttk::Tally part(chunk.output.dtype);
+    part.add(chunk.expected, chunk.actual, chunk.offset);
+    const std::lock_guard lock(mutex);
+    Gathered& whole = gathered.try_emplace(chunk.output.output, chunk.output).first->second;
+    whole.ttk.merge(part);
+    whole.evidence.add(chunk);
+  });
+  std::vector<Witness> witnesses;
+  for (const OutputJudgement& output : judgement.outputs) {
+    witnesses.push_back({&output, &gathered.try_emplace(output.output, output).first->second.evidence});
+  }
+  auto [matches, too_wide] = match_causes(call, witnesses, options.suspects);
+
+  Result result{.cases = 1, .basis = judgement.estimated ? Basis::EstimatedBounds : Basis::DerivedBounds};
+  if (options.criterion != Criterion::Derived) result.basis = Basis::TtkCriterion;
+  Symptoms symptoms = symptoms_of(call);
+  symptoms.causes_tried = !options.suspects;
+  symptoms.has_values =
+      std::ranges::any_of(judgement.outputs, [](const auto& o) { return element_count(o.shape) > 0; });
+  symptoms.too_wide = std::move(too_wide);
+  for (std::size_t i = 0; i < witnesses.size(); ++i) {
+    const OutputJudgement& output = judgement.outputs[i];
+    add_dims(symptoms.traits, std::string(output.name), output.shape);
+    if (output.missing && options.partial) continue;
+    const OutputReport report = report_on(call, output, gathered.at(output.output), likely_cause(matches[i]));
+    if (output.missing) {
+      result.findings.push_back(missing_finding(output, got));
+    } else if (!output.type_fault.empty()) {
+      result.findings.push_back({.property = "output_type", .message = output.type_fault});
+    } else {
+      add_value_findings(result.findings, output, report, options.criterion);
+      if (output.failed)
+        symptoms.wrong.push_back({report.name, witnesses[i].evidence->look(), std::move(matches[i])});
+    }
+    if (output.failed || !output.missing) result.outputs.push_back(report);
+  }
+  if (symptoms.size <= options.small_case) add_inputs_behind(result, call);
+  count_unjudged(result, judgement, options);
+  if (!options.stored.empty()) check_stored(result.findings, call, options.stored);
+  result.symptoms = std::make_shared<Symptoms>(std::move(symptoms));
+  return result;
+}
+
 }  // namespace
 
 Criterion parse_criterion(std::string_view name) {
@@ -132,33 +203,19 @@ Criterion parse_criterion(std::string_view name) {
   throw Error(fmt::format("the criterion is '{}'; it must be derived, mixed or stat_rel_err", name));
 }
 
+Unjudged no_verdict(std::string why) {
+  return {"case", "on which the reference has no verdict", 1, 0, std::move(why), Unjudged::Weight::Inherent};
+}
+
 Result compare(std::string name, const Call& call, const NamedTensors& got, const CompareOptions& options) {
   const auto start = std::chrono::steady_clock::now();
-  std::map<std::size_t, Gathered> gathered;
-  std::mutex mutex;
-  const Judgement judgement = judge(call, got, [&](const JudgedChunk& chunk) {
-    ttk::Tally part(chunk.output.dtype);
-    part.add(chunk.expected, chunk.actual);
-    const std::lock_guard lock(mutex);
-    Gathered& whole = gathered.try_emplace(chunk.output.output, chunk.output).first->second;
-    whole.ttk.merge(part);
-    whole.evidence.add(chunk);
-  });
-
-  Result result{.name = std::move(name), .cases = 1};
-  for (const OutputJudgement& output : judgement.outputs) {
-    const OutputReport report =
-        report_on(call, output, gathered.try_emplace(output.output, output).first->second);
-    if (output.missing) {
-      result.findings.push_back(missing_finding(output, got));
-    } else if (!output.type_fault.empty()) {
-      result.findings.push_back({.property = "output_type", .message = output.type_fault});
-    } else {
-      add_value_findings(result.findings, output, report, options.criterion);
-    }
-    if (output.failed || !output.missing) result.outputs.push_back(report);
+  Result result;
+  try {
+    result = examine(call, got, options);
+  } catch (const reference::NoVerdict& error) {
+    result.unjudged = {no_verdict(error.what())};
   }
-  if (!options.stored.empty()) check_stored(result.findings, call, options.stored);
+  result.name = std::move(name);
   for (Finding& finding : result.findings) {
     set_case(finding, call);
     finding.replay = options.replay;
@@ -172,12 +229,10 @@ Result compare(std::string name, const Call& call, const NamedTensors& got, cons
 
 Result compare_stored(std::string name, const Call& call, const NamedTensors& expected,
                       const CompareOptions& options) {
-  Result result = compare(std::move(name), call, expected, options);
-  std::erase_if(result.findings, [](const Finding& finding) { return finding.property == "missing_output"; });
-  std::erase_if(result.outputs,
-                [&](const auto& output) { return find_tensor(expected, output.name) == nullptr; });
-  if (result.outputs.empty()) throw Error("the case holds no expected.* to judge; name the outputs too");
-  return result;
+  if (expected.empty()) throw Error("the case holds no expected.* to judge; name the outputs too");
+  CompareOptions of_some = options;
+  of_some.partial = true;
+  return compare(std::move(name), call, expected, of_some);
 }
 
 }  // namespace npuref::verify

@@ -80,6 +80,40 @@ TEST(Compare, FindsWhereTheWrongElementsLie) {
               ElementsAre(HasSubstr("3 to 67 of dim 2, in steps of 16"), HasSubstr("a constant offset")));
 }
 
+TEST(Compare, FindsTheRowFromWhichAllIsWrong) {
+  EXPECT_THAT(report_on([](double v, const Shape& at) { return at[0] >= 1 ? 0 : v; }).patterns,
+              Contains(HasSubstr("from row 1 on")));
+}
+
+TEST(Compare, ShowsTheInputsBehindTheWorstElement) {
+  const NamedTensors got =
+      spoiled([](double value, const Shape& at) { return at == Shape{2, 1, 7} ? 99 : value; });
+  const Finding finding = compare("", compress_call(), got, {.small_case = 1 << 16}).findings.at(0);
+  EXPECT_THAT(finding.details, Contains(HasSubstr("behind output[2, 1, 7]: input[32..47, 1, 7] = ")));
+  EXPECT_THAT(finding.details, Contains(HasSubstr("weight[0..15, 1] = ")));
+}
+
+TEST(Compare, MostlyOpenValuesAreUntested) {
+  const auto filled = [](DType dtype, const Shape& shape, double value) {
+    return cases::generate(Tensor::placeholder(dtype, shape), [=](std::int64_t) { return value; });
+  };
+  Call call = make_call("MhcPre");
+  call.set_input("x", filled(DType::BFloat16, {2, 4, 16}, 3e38))
+      .set_input("phi", filled(DType::Float32, {24, 64}, 1));
+  call.set_input("alpha", filled(DType::Float32, {3}, 1)).set_input("bias", filled(DType::Float32, {24}, 0));
+  NamedTensors got = run(call);
+  for (NamedTensor& output : got) output.tensor = filled(output.tensor.dtype(), output.tensor.shape(), NAN);
+  const Result result = compare("", call, got);
+  EXPECT_EQ(result.verdict(), Verdict::Untested);
+  EXPECT_EQ(result.unjudged.at(0).unit, "element");
+}
+
+TEST(Compare, CountsTheOutputsThatAPartialDumpLacks) {
+  const Result result = compare("", compress_call(), {}, {.partial = true});
+  EXPECT_EQ(result.verdict(), Verdict::Untested);
+  EXPECT_EQ(result.unjudged.at(0).example, "output");
+}
+
 TEST(Compare, FindsAConstantRatio) {
   EXPECT_THAT(report_on([](double v, const Shape&) { return v * std::sqrt(2); }).patterns,
               ElementsAre(HasSubstr("actual = expected * 1.414")));

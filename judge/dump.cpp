@@ -57,10 +57,6 @@ Sorted sort_out(const Call& call, const NamedTensors& got, bool picked) {
   for (std::size_t i = 0; picked && i < types.size(); ++i) {
     const std::string& name = signature.outputs[i].name;
     if (!types[i].produced || find_tensor(sorted.outputs, name) != nullptr) continue;
-    add(sorted.unjudged, {.unit = "output",
-                          .reason = "not given",
-                          .example = name,
-                          .weight = signature.outputs[i].cpu_only ? Weight::Inherent : Weight::Avoidable});
     sorted.notes.push_back(name + " was not given, so it was not judged");
   }
   return sorted;

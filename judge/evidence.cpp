@@ -61,7 +61,8 @@ void Sampler::offer(const JudgedChunk& chunk, std::size_t i) {
   const std::int64_t index = chunk.offset + static_cast<std::int64_t>(i);
   const std::uint64_t hash = cases::Random(index).next();
   if (hash > highest_) return;
-  kept_[hash] = {index, chunk.unrounded[i], chunk.expected[i], chunk.actual[i]};
+  kept_[hash] = {index, chunk.unrounded[i], chunk.expected[i], chunk.actual[i],
+                 chunk.bounds.empty() ? 0 : chunk.bounds[i]};
   if (kept_.size() > kSamples) highest_ = kept_.extract(std::prev(kept_.end())).key();
 }
 
@@ -119,6 +120,7 @@ void Evidence::add_row(const JudgedChunk& chunk, std::size_t begin, std::size_t 
     wrong_samples_.offer(chunk, i);
   }
   if (count_ == count_before) return;
+  rows_.add(row);
   for (std::size_t axis = shape_.size() - 1; axis-- > 0; row /= shape_[axis])
     axes_[axis].add(row % shape_[axis]);
 }
@@ -132,76 +134,112 @@ void Evidence::add_value(double expected, double actual) {
   highest_ = std::max(highest_, actual);
 }
 
-std::string Evidence::describe_axis(std::size_t axis) const {
-  const auto [low, high, step] = axes_[axis];
-  const std::int64_t size = shape_[axis];
+std::string Evidence::describe_span(const Span& span, std::int64_t size, const std::string& along,
+                                    bool of_rows) const {
+  const auto [low, high, step] = span;
   const std::int64_t places = (high - low) / std::max<std::int64_t>(step, 1) + 1;
+  const std::int64_t slice = element_count(shape_) / size;
   const double share = static_cast<double>(places) / static_cast<double>(size);
-  const bool is_solid = count_ >= kEnough && count_ * 10 > 9 * places * (element_count(shape_) / size);
+  const bool is_solid = count_ >= kEnough && count_ * 10 > 9 * places * slice;
   // Would scattered faults, each on its own, leave so much of the axis alone?
   const bool by_chance = std::pow(share, count_ - 1) > 0.001;
-  if (share > 0.75 || (by_chance && !is_solid)) return {};
+  const bool is_tail = high == size - 1 && step <= 1 && low > 0;
+  // Most of an axis is a pattern only if it is all wrong, from some index on.
+  if ((share > 0.75 && !(is_tail && is_solid && !by_chance)) || (by_chance && !is_solid)) return {};
 
+  const std::string onward = fmt::format("from {} {} on", of_rows ? "row" : "index", low);
   if (places == 1) {
-    const bool is_row = axis == 0 && shape_.size() > 1;
-    return fmt::format("one {}: only index {} of dim {}{}", is_row ? "row" : "slice", low, axis,
-                       high == size - 1 ? ", the last" : "");
+    return fmt::format("one {}: only index {} of {}{}", of_rows ? "row" : "slice", low, along,
+                       is_tail ? ", the last, so " + onward : "");
   }
-  if (step > 1 && places == 2) return fmt::format("only at indices {} and {} of dim {}", low, high, axis);
-  if (step > 1)
-    return fmt::format("only at indices {} to {} of dim {}, in steps of {}", low, high, axis, step);
-  if (high < size - 1) return fmt::format("only at indices {} to {} of dim {}", low, high, axis);
-  return fmt::format("a tail: only the last {} of {} along dim {}, from index {} on", places, size, axis,
-                     low);
+  if (step > 1 && places == 2) return fmt::format("only at indices {} and {} of {}", low, high, along);
+  if (step > 1) return fmt::format("only at indices {} to {} of {}, in steps of {}", low, high, along, step);
+  if (!is_tail) return fmt::format("only at indices {} to {} of {}", low, high, along);
+  return fmt::format("a tail: only the last {} of {} along {}, {}", places, size, along, onward);
 }
 
 void Evidence::describe_places(std::vector<std::string>& patterns) const {
+  const auto add = [&](std::string text) {
+    if (!text.empty()) patterns.push_back(std::move(text));
+  };
   for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
-    if (std::string text = describe_axis(axis); !text.empty()) patterns.push_back(std::move(text));
+    add(describe_span(axes_[axis], shape_[axis], fmt::format("dim {}", axis),
+                      axis == 0 && shape_.size() > 1));
+  }
+  // A kernel's rows often run on through all the dims before the last.
+  const bool in_one_dim = shape_.size() < 3 || shape_[0] == grid_.rows;
+  if (!in_one_dim && rows_.high == grid_.rows - 1 &&
+      count_ * 10 > 9 * (grid_.rows - rows_.low) * grid_.columns) {
+    add(describe_span(rows_, grid_.rows, "the rows of all dims but the last", true));
   }
   // A tail in memory that starts within a row, or within a slice, is no tail of any one dim.
   const std::int64_t size = element_count(shape_);
   const std::int64_t length = size - flat_.low;
   const bool is_flat_tail =
       flat_.high == size - 1 && count_ >= kEnough && count_ * 10 > 9 * length && length * 2 <= size;
-  if (is_flat_tail && (patterns.size() != 1 || length % (size / shape_[0]) != 0) && shape_.size() > 1 &&
-      size > shape_.back()) {
+  const bool is_row_tail = !in_one_dim && length % grid_.columns == 0;
+  if (is_flat_tail && !is_row_tail && (patterns.size() != 1 || length % (size / shape_[0]) != 0) &&
+      shape_.size() > 1 && size > shape_.back()) {
     patterns = {fmt::format("a tail: only the last {} of {} elements in memory", length, size)};
   }
 }
 
-std::string Evidence::describe_values() const {
+std::pair<Look, std::string> Evidence::describe_values() const {
+  if (count_ == 0) return {};
   if (nan_ == count_)
-    return "every wrong element is NaN: unwritten, or reached by a NaN that should not matter";
-  if (missed_nan_ == count_) return "every wrong element is a number where NaN is right";
+    return {count_ > 1 ? Look::Constant : Look::Nothing,
+            "every wrong element is NaN: unwritten, or reached by a NaN that should not matter"};
+  if (missed_nan_ == count_) return {Look::Nothing, "every wrong element is a number where NaN is right"};
+  // TTK fills outputs with ones before a run.
+  const bool is_filler = (lowest_ == 0 && !std::signbit(lowest_)) || lowest_ == 1 ||
+                         (dtype_ == DType::Float8E8M0 && lowest_ == decode_e8m0(0));
   if (nan_ == 0 && lowest_ == highest_ && count_ > 1) {
-    // TTK fills outputs with ones before a run.
-    const bool is_filler = (lowest_ == 0 && !std::signbit(lowest_)) || lowest_ == 1 ||
-                           (dtype_ == DType::Float8E8M0 && lowest_ == decode_e8m0(0));
-    return fmt::format("every wrong element is {}{}", format_value(dtype_, lowest_),
-                       is_filler ? ": perhaps unwritten" : "");
+    return {is_filler ? Look::Constant : Look::Nothing,
+            fmt::format("every wrong element is {}{}", format_value(dtype_, lowest_),
+                        is_filler ? ": perhaps unwritten" : "")};
   }
   const std::vector<Sample> samples = wrong_samples_.samples();
   if (const auto ratio = common_constant(
           samples, dtype_, [](const Sample& s) { return s.actual / s.expected; },
           [](double value, double c) { return value * c; })) {
-    return std::abs(*ratio - 1) < 0.01
-               ? fmt::format("a constant ratio: actual = expected * (1 {:+.3g})", *ratio - 1)
-               : fmt::format("a constant ratio: actual = expected * {:.4g}", *ratio);
+    if (*ratio == 0) return {Look::Constant, "nearly every wrong element is 0: perhaps unwritten"};
+    return {Look::Ratio, std::abs(*ratio - 1) < 0.01
+                             ? fmt::format("a constant ratio: actual = expected * (1 {:+.3g})", *ratio - 1)
+                             : fmt::format("a constant ratio: actual = expected * {:.4g}", *ratio)};
   }
   if (const auto offset = common_constant(
           samples, dtype_, [](const Sample& s) { return s.actual - s.expected; },
           [](double value, double c) { return value + c; })) {
-    return fmt::format("a constant offset: actual = expected {:+.4g}", *offset);
+    return {Look::Offset, fmt::format("a constant offset: actual = expected {:+.4g}", *offset)};
   }
-  return nearer_zero_ == count_ && count_ >= 2 * kEnough ? "every wrong element is too near zero" : "";
+  if (nearer_zero_ == count_ && count_ >= 2 * kEnough)
+    return {Look::Nothing, "every wrong element is too near zero"};
+  return {Look::Nothing, describe_size()};
+}
+
+// Errors all over an output, of the size that rounding to 16 bits leaves.
+std::string Evidence::describe_size() const {
+  if (bit_width(dtype_) < 16 || !is_floating(dtype_) || count_ < 4 * kEnough ||
+      count_ * 20 < element_count(shape_))
+    return {};
+  std::vector<double> errors;
+  for (const Sample& sample : wrong_samples_.samples()) {
+    errors.push_back(std::abs(sample.actual / sample.expected - 1));
+    if (std::isnan(errors.back())) return {};
+  }
+  std::ranges::sort(errors);
+  const double median = errors[errors.size() / 2];
+  if (median < 0x1p-14 || median > 0x1p-6) return {};
+  return fmt::format(
+      "small errors throughout, typically {:.2g}%, as from a 16-bit accumulator or intermediate",
+      100 * median);
 }
 
 std::vector<std::string> Evidence::patterns() const {
   std::vector<std::string> patterns;
   if (count_ == 0) return patterns;
   describe_places(patterns);
-  if (std::string values = describe_values(); !values.empty()) patterns.push_back(std::move(values));
+  if (std::string values = describe_values().second; !values.empty()) patterns.push_back(std::move(values));
   return patterns;
 }
 

@@ -7,6 +7,7 @@
 
 #include "npuref/judge/judge.h"
 #include "npuref/judge/report.h"
+#include "npuref/judge/symptoms.h"
 
 namespace npuref::verify {
 
@@ -15,6 +16,7 @@ struct Sample {
   double unrounded;
   double expected;
   double actual;
+  double bound;
 };
 
 // A few elements from all over an output: the same ones in whatever order they are offered.
@@ -38,6 +40,7 @@ class Evidence {
 
   // A sentence for each regularity: in where they lie, then in their values.
   std::vector<std::string> patterns() const;
+  Look look() const { return describe_values().first; }
   ErrorMap map() const;
   const Sampler& wrong() const { return wrong_samples_; }
   const Sampler& right() const { return right_samples_; }
@@ -54,15 +57,18 @@ class Evidence {
 
   void add_row(const JudgedChunk& chunk, std::size_t begin, std::size_t end);
   void add_value(double expected, double actual);
-  std::string describe_axis(std::size_t axis) const;
+  std::string describe_span(const Span& span, std::int64_t size, const std::string& along,
+                            bool of_rows) const;
   void describe_places(std::vector<std::string>& patterns) const;
-  std::string describe_values() const;
+  std::pair<Look, std::string> describe_values() const;
+  std::string describe_size() const;
 
   DType dtype_;
   Shape shape_;
   ErrorMap grid_;
   std::vector<std::int64_t> cell_counts_;
   std::vector<Span> axes_;
+  Span rows_;  // of the tensor folded to [rows, last dim]
   Span flat_;
   std::int64_t count_ = 0;
   std::int64_t nan_ = 0;         // where a number is right

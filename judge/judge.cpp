@@ -24,8 +24,8 @@ Tensor as_expected_type(const Tensor& got, DType dtype, const Shape& shape) {
   if (got.dtype() == DType::UInt8 && is_floating(dtype) && bit_width(dtype) <= 8) {
     if (got.shape() == shape)
       return bit_width(dtype) == 8 ? got.reinterpreted(dtype, shape) : pack_nibbles(got, dtype);
-    Shape packed_rows = shape;
-    packed_rows.back() = shape.back() % 2 == 0 ? shape.back() / 2 : kUnknownDim;
+    Shape packed_rows = shape.empty() ? Shape{1} : shape;
+    packed_rows.back() = packed_rows.back() % 2 == 0 ? packed_rows.back() / 2 : kUnknownDim;
     if (bit_width(dtype) == 4 &&
         (got.shape() == Shape{byte_size(dtype, shape)} || got.shape() == packed_rows)) {
       return got.reinterpreted(dtype, shape);
@@ -58,6 +58,7 @@ struct Comparison {
   const FloatFormat* format = nullptr;
   Rounding rounding = Rounding::NearestEven;
   Samples samples;
+  std::int64_t compared = 0;
 
   double round(double value) const {
     if (format == &kFloat32) return static_cast<float>(value);
@@ -72,6 +73,16 @@ struct Comparison {
     const bool other_tie =
         rounding == Rounding::NearestAway && is_below_tie(value - std::copysign(bound, value), actual);
     return other_tie ? ElementVerdict::OtherTie : ElementVerdict::Wrong;
+  }
+
+  // The elements whose interval takes in every number of the dtype.
+  std::int64_t count_open(std::span<const double> values, std::span<const double> bounds) const {
+    const double largest = format != nullptr ? format->max() : std::numeric_limits<double>::max();
+    std::int64_t open = 0;
+    for (std::size_t i = 0; i < bounds.size(); ++i) {
+      open += std::isinf(bounds[i]) || bounds[i] - std::abs(values[i]) >= largest ? 1 : 0;
+    }
+    return open;
   }
 
   // Whether `tie` is one, and `actual` its neighbour toward zero.
@@ -135,13 +146,29 @@ class JudgingSink : public reference::Sink {
       verdicts[i] = bounds.empty() ? Comparison::exactly(expected[i], actual[i])
                                    : comparison.within(values[i], bounds[i], expected[i], actual[i]);
     }
-    const JudgedChunk chunk{comparison.result, offset, values, expected, actual, verdicts};
+    const JudgedChunk chunk{comparison.result, offset, values, expected, actual, verdicts, bounds};
     if (!bounds.empty()) comparison.samples.add(offset, values, bounds, actual);
     if (std::any_of(verdicts.begin(), verdicts.end(),
                     [](auto verdict) { return verdict != ElementVerdict::Right; })) {
       tally(comparison, chunk, bounds);
     }
+    const std::int64_t open = comparison.count_open(values, bounds);
+    {
+      const std::scoped_lock lock(mutex_);
+      comparison.compared += std::ssize(values);
+      comparison.result.open += open;
+    }
     if (observer_) observer_(chunk);
+  }
+
+  void bounds_are_estimated() override { estimated_ = true; }
+  bool is_estimated() const { return estimated_; }
+
+  std::optional<double> given(std::size_t output, std::int64_t index) const override {
+    if (!outputs_[output].got.has_data()) return std::nullopt;
+    double value = 0;
+    read_values(outputs_[output].got, index, std::span(&value, 1));
+    return value;
   }
 
   bool wants_bounds() const override { return true; }
@@ -176,6 +203,7 @@ class JudgingSink : public reference::Sink {
   const ChunkObserver& observer_;
   std::vector<const Tensor*> got_;
   std::vector<Comparison> outputs_;
+  bool estimated_ = false;
   std::mutex mutex_;
 };
 
@@ -197,7 +225,7 @@ class RivalSink : public reference::Sink {
 
 // Faults that stay within every element's bound, but show in the tensor as a whole.
 void test_for_bias(const Operator& op, const Call& call, std::vector<Comparison>& outputs) {
-  const auto coarser = op.cases->coarser;
+  const auto coarser = op.cases ? op.cases->coarser : nullptr;
   const std::optional<cases::Rival> rival = coarser == nullptr ? std::nullopt : coarser(call);
   if (rival) {
     RivalSink sink(outputs);
@@ -251,13 +279,18 @@ Judgement judge(const Call& call, const NamedTensors& got, const ChunkObserver& 
   op.reference(call, sink);
   test_for_bias(op, call, sink.outputs());
 
-  Judgement judgement;
+  Judgement judgement{.estimated = sink.is_estimated()};
   for (Comparison& comparison : sink.outputs()) {
     if (!comparison.declared) continue;
+    if (comparison.got.has_data() && comparison.compared != comparison.got.size()) {
+      throw Error(fmt::format("{}: the reference gave {} values for the {} elements of {}", op.name(),
+                              comparison.compared, comparison.got.size(), comparison.result.name));
+    }
     OutputJudgement& result = judgement.outputs.emplace_back(std::move(comparison.result));
     result.failed = (result.missing && !op.signature.outputs[result.output].cpu_only) || result.wrong > 0 ||
                     !result.type_fault.empty() || !result.bias_fault.empty();
   }
+  if (judgement.outputs.empty()) throw reference::NoVerdict(op.name() + ": the reference gave no output");
   return judgement;
 }
 

@@ -32,7 +32,8 @@ struct OutputJudgement {
   std::string type_fault;  // a wrong shape or dtype, in which case no value was compared
   std::string bias_fault;  // the tensor as a whole follows another rounding or precision
   std::int64_t wrong = 0;
-  std::int64_t unspecified = 0;
+  std::int64_t open = 0;         // elements for which any value would do
+  std::int64_t unspecified = 0;  // those of them that differ from the reference
   std::int64_t other_ties = 0;
   std::vector<Mismatch> worst;  // a few of the wrong elements, the worst first
   bool failed = false;          // any of the faults above; a missing CPU-only output is none
@@ -40,6 +41,7 @@ struct OutputJudgement {
 
 struct Judgement {
   std::vector<OutputJudgement> outputs;  // the produced ones
+  bool estimated = false;                // the bounds are not derived
 
   bool passed() const;
   // The faults, on one line.
@@ -54,6 +56,7 @@ struct JudgedChunk {
   std::span<const double> expected;
   std::span<const double> actual;
   std::span<const ElementVerdict> verdicts;
+  std::span<const double> bounds;  // none for an exact output
 };
 
 // Sees every compared element once, to gather more than the verdict needs. Called from several threads at
@@ -62,7 +65,7 @@ using ChunkObserver = std::function<void(const JudgedChunk&)>;
 
 // Judges `got`, tensors named as outputs (in any spelling that the signature knows), against the reference.
 // 8-bit and 4-bit floats may come as uint8. Memory does not grow with the outputs. Throws for an invalid
-// call.
+// call, and reference::NoVerdict if the reference has no answer.
 Judgement judge(const Call& call, const NamedTensors& got, const ChunkObserver& observer = {});
 
 }  // namespace npuref::verify

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,8 @@
 #include "npuref/ttk/criteria.h"
 
 namespace npuref::verify {
+
+struct Symptoms;  // judge/symptoms.h
 
 enum class Verdict { Pass, Fail, Untested, Error };
 
@@ -110,7 +113,7 @@ struct Result {
   std::vector<Unjudged> unjudged;
   Basis basis = Basis::Unstated;
   PairCoverage pairs;
-  std::vector<std::string> traits;  // of one compared case, by which reports tell failing cases from passing
+  std::shared_ptr<const Symptoms> symptoms;  // of one compared case, for group_by_fault()
 
   // Without a fault or an error, it is untested if no case was judged or too much is `unjudged`.
   Verdict verdict() const;

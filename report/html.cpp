@@ -145,6 +145,21 @@ void add_result(xml_node body, const Result& result, bool open) {
   }
 }
 
+// Each fault with one of its cases in full, and the names of all.
+void add_faults(xml_node body, const verify::Report& report, std::span<const verify::Fault> faults) {
+  for (std::size_t i = 0; i < faults.size(); ++i) {
+    const std::vector<std::string> lines = fault_lines(report, faults, i);
+    add_element(body, "h2", lines.front());
+    for (const std::string& line : std::span(lines).subspan(1)) add_element(body, "p", line);
+    add_result(body, report.results[faults[i].cases.front()], true);
+    const xml_node details = add_element(body, "details");
+    add_element(details, "summary", "Its cases");
+    const xml_node list = add_element(details, "ul");
+    for (const std::size_t member : faults[i].cases) add_element(list, "li", report.results[member].name);
+  }
+  if (!faults.empty()) add_element(body, "h2", "Every case");
+}
+
 }  // namespace
 
 std::string to_html(const verify::Report& report) {
@@ -153,7 +168,9 @@ std::string to_html(const verify::Report& report) {
   add_element(body, "h1", "npuref report");
   add_classed(body, "p", "tally", tally(report));
   if (report.seed != 0) add_classed(body, "p", "aside", fmt::format("Seed {}", report.seed));
-  std::size_t shown = 0;
+  const std::vector<verify::Fault> faults = shared_faults(report);
+  add_faults(body, report, faults);
+  std::size_t shown = faults.empty() ? 0 : kOpenResults;
   for (const Verdict verdict : {Verdict::Fail, Verdict::Error, Verdict::Untested, Verdict::Pass}) {
     for (const Result& result : report.results) {
       if (result.verdict() != verdict) continue;

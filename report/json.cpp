@@ -85,6 +85,13 @@ Json describe(const verify::Result& result) {
 std::string to_json(const verify::Report& report) {
   Json json = {{"seed", report.seed}, {"results", Json::array()}, {"unjudged", describe(report.unjudged)}};
   for (const verify::Result& result : report.results) json["results"].push_back(describe(result));
+  for (const verify::Fault& fault : shared_faults(report)) {
+    Json entry = {{"kind", fault.kind}, {"outputs", fault.outputs}};
+    for (const std::size_t i : fault.cases) entry["cases"].push_back(report.results[i].name);
+    if (!fault.contrast.clauses.empty()) entry["condition"] = fault.contrast.text();
+    if (!fault.causes.empty()) entry["likely_cause"] = verify::cause_text(fault.causes, fault.in_places);
+    json["faults"].push_back(std::move(entry));
+  }
   return dump(json, 2) + "\n";
 }
 

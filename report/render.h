@@ -9,7 +9,8 @@
 namespace npuref::report {
 
 // For a terminal: a line a result, with its findings under it, and the tally. Among many results the passes
-// come first, so that faults end up on the screen, and only the first few faults have all their details.
+// come first, so that faults end up on the screen, and failed cases are grouped by fault, with one of each in
+// full.
 std::string to_text(const verify::Report& report);
 
 // The same in pieces, to print each result as it comes.

@@ -6,6 +6,7 @@
 #include <pugixml.hpp>
 
 #include "npuref/infer/inference.h"
+#include "npuref/judge/symptoms.h"
 #include "npuref/runtime/operators.h"
 
 namespace npuref::report {
@@ -124,6 +125,27 @@ TEST(Text, GivesAWarningOnceAmongManyResults) {
   const std::string text = to_text(Report{0, std::vector(50, warned)});
   EXPECT_THAT(text, HasSubstr("warning [ties] 50 times, first in good: a tie\n"));
   EXPECT_EQ(text.find("a tie"), text.rfind("a tie"));
+}
+
+TEST(EveryForm, GivesEachFaultOfManyCasesOnce) {
+  Report report;
+  for (int i = 0; i < 60; ++i) {
+    using Kind = verify::Trait::Kind;
+    verify::Symptoms symptoms{
+        "op", {{Kind::Word, "x", i % 2 == 0 ? "float16" : "float32"}, {Kind::Size, "blocks", "", i / 2}}, i};
+    const bool fails = i % 4 == 2;
+    if (fails) symptoms.wrong = {{"y", verify::Look::Nothing, {{"nibbles are swapped", false, 9}}}};
+    Result& result = report.results.emplace_back("case" + std::to_string(i), 1);
+    if (fails) result.findings = {{.property = "values", .details = {"in full"}}};
+    result.symptoms = std::make_shared<verify::Symptoms>(symptoms);
+  }
+  const std::string text = to_text(report);
+  for (const std::string& form : {text, to_html(report), to_json(report)}) {
+    EXPECT_THAT(form, HasSubstr("only when x is float16 and blocks is odd; no such case passes"));
+    EXPECT_THAT(form, HasSubstr("nibbles are swapped"));
+  }
+  EXPECT_THAT(text, HasSubstr("fault 1 of 1, in 15 cases such as case2:"));
+  EXPECT_EQ(text.find("in full"), text.rfind("in full"));
 }
 
 TEST(Json, DescribesTheCase) {

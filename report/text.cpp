@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "npuref/report/render.h"
 #include "npuref/report/words.h"
@@ -88,6 +89,30 @@ std::string warnings_of_passes(const verify::Report& report) {
   for (const auto& [kind, first] : kinds)
     out += fmt::format("{} {}, first in {}\n", kind, counted(first.second, "time"), first.first);
   return printable(out);
+}
+
+// Passes first. If the faults follow, a failed case gets only its verdict here.
+std::string list_of_many(const verify::Report& report, bool faults_follow) {
+  std::string out;
+  std::string failed_cases;
+  std::vector<const Result*> others;
+  for (const Result& result : report.results) {
+    if (result.verdict() == Verdict::Pass) {
+      out += describe(result, Detail::Verdict);
+    } else if (faults_follow && result.verdict() == Verdict::Fail && result.symptoms != nullptr) {
+      failed_cases += describe(result, Detail::Verdict);
+    } else {
+      others.push_back(&result);
+    }
+  }
+  out += warnings_of_passes(report);
+  for (std::size_t i = 0; i < others.size(); ++i) {
+    out += describe(*others[i], i < kFewResults ? Detail::Full : Detail::Messages);
+  }
+  if (others.size() > kFewResults) {
+    out += fmt::format("Details are shown for the first {}; --html and --json have them all.\n", kFewResults);
+  }
+  return out + failed_cases;
 }
 
 // For each of TTK's criteria that was applied to any output, whether all of them pass.
@@ -192,25 +217,19 @@ std::string tally(const verify::Report& report) {
 }
 
 std::string to_text(const verify::Report& report) {
+  const std::vector<verify::Fault> faults = shared_faults(report);
+  const bool are_few = report.results.size() <= kFewResults;
   std::string out;
-  if (report.results.size() <= kFewResults) {
+  if (are_few) {
     for (const Result& result : report.results) out += describe(result, Detail::Full);
-    return out + tally(report);
+  } else {
+    out = list_of_many(report, !faults.empty());
   }
-  std::vector<const Result*> others;
-  for (const Result& result : report.results) {
-    if (result.verdict() == Verdict::Pass) {
-      out += describe(result, Detail::Verdict);
-    } else {
-      others.push_back(&result);
+  for (std::size_t i = 0; i < faults.size(); ++i) {
+    for (std::size_t indent = 0; const std::string& line : fault_lines(report, faults, i)) {
+      add_lines(out, std::exchange(indent, kIndent), printable(line));
     }
-  }
-  out += warnings_of_passes(report);
-  for (std::size_t i = 0; i < others.size(); ++i) {
-    out += describe(*others[i], i < kFewResults ? Detail::Full : Detail::Messages);
-  }
-  if (others.size() > kFewResults) {
-    out += fmt::format("Details are shown for the first {}; --html and --json have them all.\n", kFewResults);
+    if (!are_few && i < kFewResults) out += describe(report.results[faults[i].cases.front()], Detail::Full);
   }
   return out + tally(report);
 }

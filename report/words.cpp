@@ -1,6 +1,9 @@
 #include "npuref/report/words.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
 
 namespace npuref::report {
 namespace {
@@ -48,6 +51,27 @@ std::vector<std::string> gap_lines(const std::vector<verify::Unjudged>& gaps,
   lines.push_back(decisive->weight == verify::Unjudged::Weight::Essential
                       ? fmt::format("a pass allows no {} {}", decisive->unit, decisive->reason)
                       : fmt::format("a pass needs a verdict on at least half of the {}s", decisive->unit));
+  return lines;
+}
+
+std::vector<verify::Fault> shared_faults(const verify::Report& report) {
+  if (std::ranges::count(report.results, verify::Verdict::Fail, &verify::Result::verdict) < 2) return {};
+  return verify::group_by_fault(report.results);
+}
+
+std::vector<std::string> fault_lines(const verify::Report& report, std::span<const verify::Fault> faults,
+                                     std::size_t index) {
+  const verify::Fault& fault = faults[index];
+  const verify::Result& example = report.results[fault.cases.front()];
+  const std::string what = fault.outputs.empty()
+                               ? std::ranges::find(example.findings, fault.kind, verify::kind_of)->message
+                               : fmt::format("wrong values in {}", fmt::join(fault.outputs, ", "));
+  std::vector<std::string> lines = {fmt::format("fault {} of {}, in {} such as {}: {}", index + 1,
+                                                faults.size(), counted(std::ssize(fault.cases), "case"),
+                                                example.name, what)};
+  if (!fault.contrast.clauses.empty()) lines.push_back(fault.contrast.text());
+  if (!fault.causes.empty())
+    lines.push_back("likely cause: " + verify::cause_text(fault.causes, fault.in_places));
   return lines;
 }
 

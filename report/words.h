@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "npuref/judge/report.h"
+#include "npuref/judge/faults.h"
 
 // What the renderers share.
 namespace npuref::report {
@@ -29,6 +29,13 @@ std::string describe(const verify::Unjudged& gap);
 // A line for each gap, and one for why they rule out a pass if they do.
 std::vector<std::string> gap_lines(const std::vector<verify::Unjudged>& gaps,
                                    const verify::Unjudged* decisive);
+
+// The faults of compared cases, if at least two cases fail.
+std::vector<verify::Fault> shared_faults(const verify::Report& report);
+
+// "fault 1 of 2, in 37 cases: wrong values in y", then a line each for its condition and its cause.
+std::vector<std::string> fault_lines(const verify::Report& report, std::span<const verify::Fault> faults,
+                                     std::size_t index);
 
 // The lines under a finding's message: its place and details, and its case and replay command unless the next
 // finding has the same.

@@ -4,12 +4,12 @@
 
 #include "npuref/cases/causes/variants.h"
 #include "npuref/core/error.h"
-#include "npuref/core/float_format.h"
 
 namespace npuref::cases::causes {
 namespace {
 
 constexpr std::int64_t kMostLse = 1 << 26;
+constexpr std::size_t kMergedLse = 1;  // among the outputs
 
 std::function<void(Call&)> with_each_lse(double (*change)(double)) {
   return [change](Call& call) {
@@ -26,6 +26,14 @@ std::function<void(Call&)> keeping_shards(std::size_t (*count)(std::size_t)) {
     call.list("go").resize(kept);
     call.set_attribute("sp", static_cast<std::int64_t>(kept));
   };
+}
+
+double neutral_if_all_empty(const Call& call, std::size_t output, std::int64_t index, double value) {
+  const std::int64_t row = output == kMergedLse ? index : index / call.input("go").shape()[1];
+  if (!std::ranges::all_of(call.list("lse"),
+                           [&](const Tensor& lse) { return std::isinf(element(lse, row)); }))
+    return value;
+  return output == kMergedLse ? -INFINITY : 0;
 }
 
 Terms shards(const Call& call, std::int64_t index) {
@@ -47,9 +55,15 @@ Terms shards(const Call& call, std::int64_t index) {
 
 Causes attention_update() {
   return {
-      {{"lse is taken as a base-2 logarithm", with_each_lse([](double l) { return l * std::numbers::ln2; })},
-       {"lse is rounded to bfloat16", with_each_lse([](double l) { return kBFloat16.round(l); })},
-       {"lse is rounded to float16", with_each_lse([](double l) { return kFloat16.round(l); })},
+      {{.cause = "lse is taken as a base-2 logarithm",
+        .change = with_each_lse([](double l) { return l * std::numbers::ln2; }),
+        .adjust = [](const Call&, std::size_t output, std::int64_t,
+                     double value) { return output == kMergedLse ? value * std::numbers::log2e : value; }},
+       {"a base-2 lse goes into exp: lse is multiplied by log2(e), but exp is not exp2",
+        with_each_lse([](double l) { return l * std::numbers::log2e; })},
+       {.cause = "a row whose shards are all empty gives 0 and -inf",
+        .explains = Explains::AnyValues,
+        .adjust = neutral_if_all_empty},
        {"an lse of +inf is not taken for an empty shard",
         with_each_lse([](double l) { return l == INFINITY ? NAN : l; }), nullptr, "", Explains::AnyValues},
        {"an empty shard gives NaN", with_each_lse([](double l) { return std::isinf(l) ? NAN : l; }), nullptr,

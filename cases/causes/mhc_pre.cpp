@@ -1,5 +1,5 @@
 #include "npuref/cases/causes/variants.h"
-#include "npuref/core/float_format.h"
+#include "npuref/core/error.h"
 #include "npuref/runtime/run.h"
 
 namespace npuref::cases::causes {
@@ -8,6 +8,19 @@ namespace {
 void swap_epsilons(Call& call) {
   const float norm_eps = call.real("norm_eps");
   call.set_attribute("norm_eps", call.real("hc_eps")).set_attribute("hc_eps", norm_eps);
+}
+
+// Only the Ascend 950 has the mode.
+void in_hf32(Call& call) {
+  if (call.integer("op_impl_mode") == 1) throw Error("HF32 was asked for");
+  call.set_soc(Soc::Ascend950).set_attribute("op_impl_mode", 1);
+}
+
+// Takes back what in_hf32() changes besides the precision.
+double without_other_chips_eps(const Call& call, std::size_t output, std::int64_t /*index*/, double value) {
+  const bool is_added = call.soc() == Soc::Ascend910B && call.input("alpha").size() == 2 &&
+                        call.signature().outputs[output].name == "h_post";
+  return is_added ? value - call.real("hc_eps") : value;
 }
 
 std::function<void(Call&)> with_each(std::string_view input,
@@ -52,15 +65,10 @@ class Streams {
 Causes mhc_pre() {
   return {{{"norm_eps is left out", with_attribute("norm_eps", 0), nullptr, "", Explains::AnyValues},
            {"hc_eps is left out", with_attribute("hc_eps", 0), nullptr, "", Explains::AnyValues},
-           {"norm_eps is fixed at its default", with_attribute("norm_eps", {})},
-           {"hc_eps is fixed at its default", with_attribute("hc_eps", {})},
            {"norm_eps and hc_eps are swapped", swap_epsilons},
-           {"the matmul is in HF32 (or TF32), as for op_impl_mode 1",
-            [](Call& call) { call.set_soc(Soc::Ascend950).set_attribute("op_impl_mode", 1); }},
+           {"the matmul is in HF32 (or TF32), as for op_impl_mode 1", in_hf32, nullptr, "",
+            Explains::OrdinaryValues, without_other_chips_eps},
            {"the matmul is in float32, as for op_impl_mode 0", with_attribute("op_impl_mode", 0)},
-           {"phi is rounded to bfloat16",
-            with_each("phi", [](const auto& old, auto i) { return kBFloat16.round(old[i]); })},
-           {"gamma is ignored", [](Call& call) { call.list("gamma").clear(); }},
            {"bias is ignored", with_each("bias", [](const auto&, auto) { return 0.0; })},
            {"alpha[0] scales every group", with_each("alpha", [](const auto& old, auto) { return old[0]; })},
            {"h_res is transposed", {}, transposed, "h_res"}},

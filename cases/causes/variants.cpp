@@ -6,6 +6,7 @@
 #include "npuref/cases/data.h"
 #include "npuref/core/convert.h"
 #include "npuref/core/error.h"
+#include "npuref/core/operator.h"
 
 namespace npuref::cases::causes {
 namespace {
@@ -56,7 +57,47 @@ double normalised(const Terms& terms) {
   return in_order(terms) / total;
 }
 
+Variant narrowing(const InputSpec& input, DType narrow) {
+  return {input.name + " is rounded to " + std::string(to_string(narrow)), [&input, narrow](Call& call) {
+            std::vector<Tensor>& members = call.list(input.name);
+            if (std::ssize(members) * members.front().size() > kMostRewritten)
+              throw Error("too large to copy");
+            for (Tensor& tensor : members) {
+              const Tensor narrowed = from_doubles(narrow, tensor.shape(), to_doubles(tensor));
+              tensor = from_doubles(tensor.dtype(), tensor.shape(), to_doubles(narrowed));
+            }
+          }};
+}
+
 }  // namespace
+
+std::vector<Variant> general_variants(const Call& call) {
+  const Signature& signature = call.signature();
+  std::vector<Variant> variants;
+  for (const Soc chip : signature.chips) {
+    if (chip == call.soc()) continue;
+    variants.push_back({"it behaves as the other chip, " + std::string(to_string(chip)),
+                        [chip](Call& changed) { changed.set_soc(chip); }});
+  }
+  for (const AttributeSpec& attribute : signature.attributes) {
+    if (attribute.default_value.index() == 0) continue;
+    variants.push_back({attribute.name + " is fixed at its default",
+                        with_attribute(attribute.name, attribute.default_value)});
+  }
+  for (const InputSpec& input : signature.inputs) {
+    const std::vector<Tensor>& given = call.list(input.name);
+    if (given.empty()) continue;
+    if (input.arity == Arity::Optional)
+      variants.push_back(
+          {input.name + " is ignored", [&input](Call& changed) { changed.list(input.name).clear(); }});
+    for (const DType narrow : {DType::BFloat16, DType::Float16}) {
+      const DType own = given.front().dtype();
+      if (own != narrow && (own == DType::Float32 || own == DType::Float16))
+        variants.push_back(narrowing(input, narrow));
+    }
+  }
+  return variants;
+}
 
 const std::vector<Summation>& wrong_summations() {
   static const std::vector<Summation> kSummations = {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,13 +16,19 @@ enum class Explains { OrdinaryValues, AnyValues };
 
 // A port that gives the right answer to another call, or puts it in another place.
 struct Variant {
-  std::string_view cause;
+  std::string cause;
   std::function<void(Call&)> change;  // may throw Error or leave the call invalid where it does not apply
   // The element of the reference's output that such a port stores at `index`.
   std::int64_t (*source)(const Call&, const Shape& output_shape, std::int64_t index) = nullptr;
   std::string_view output;  // the only one that it can explain, if not all
   Explains explains = Explains::OrdinaryValues;
+  // What such a port has, before rounding, where the reference has `value`. It gets the unchanged call.
+  std::function<double(const Call&, std::size_t output, std::int64_t index, double value)> adjust;
 };
+
+// Those that need no knowledge of the operator: another chip's result, an attribute or an optional input
+// that is ignored, and an input that is narrowed.
+std::vector<Variant> general_variants(const Call& call);
 
 struct Term {
   float weight;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "npuref/judge/zoo/style.h"
 
@@ -14,6 +15,8 @@ enum class Fault {
   FlushedWeights,
   Divided,
   Base2,
+  Base2IntoExp,
+  AllEmptyIsNeutral,
   NoMaximum,
   MaximumFromZero,
   MaximumFromSentinel,
@@ -40,18 +43,23 @@ constexpr NamedFault<Fault> kFaults[] = {
     {Fault::Staged, Kind::Correct, "15 shards at a time, as on A2/A3"},
     {Fault::SloppyExp, Kind::Correct, "exp and ln up to 3 ulps low"},
     {Fault::FlushedWeights, Kind::Correct, "subnormal weights flushed"},
-    {Fault::Divided, Kind::OtherAlgorithm, "weights divided by their sum, even beside sentinels"},
-    {Fault::Base2, Kind::WrongConvention, "lse merged in base 2"},
+    {Fault::Divided, Kind::OtherAlgorithm, "weights divided by their sum, even beside sentinels",
+     "divided by their sum"},
+    {Fault::Base2, Kind::WrongConvention, "lse merged in base 2", "taken as a base-2"},
+    {Fault::Base2IntoExp, Kind::WrongConvention, "lse times log2(e) given to exp", "goes into exp"},
+    {Fault::AllEmptyIsNeutral, Kind::EmptyShard, "all shards empty gives 0 and -inf", "all empty gives 0"},
     {Fault::NoMaximum, Kind::OtherAlgorithm, "maximum not subtracted"},
     {Fault::MaximumFromZero, Kind::OtherAlgorithm, "maximum starts at 0"},
     {Fault::MaximumFromSentinel, Kind::OtherAlgorithm, "maximum starts at -65504"},
     {Fault::SharedMaximum, Kind::LeakAcrossRows, "maximum carried over from the row before"},
-    {Fault::PlusInfinityKept, Kind::EmptyShard, "+inf not taken as empty"},
-    {Fault::FirstEmptyGivesNan, Kind::EmptyShard, "NaN if the first two shards are empty"},
-    {Fault::AllEmptyGivesZero, Kind::EmptyShard, "all shards empty gives 0"},
-    {Fault::NoStartingShard, Kind::EmptyShard, "over 16 empty shards give NaN", Soc::Ascend910B},
+    {Fault::PlusInfinityKept, Kind::EmptyShard, "+inf not taken as empty", "not taken for an empty"},
+    {Fault::FirstEmptyGivesNan, Kind::EmptyShard, "NaN if the first two shards are empty",
+     "an empty shard gives NaN"},
+    {Fault::AllEmptyGivesZero, Kind::EmptyShard, "all shards empty gives 0", "all empty gives 0"},
+    {Fault::NoStartingShard, Kind::EmptyShard, "over 16 empty shards give NaN", "an empty shard gives NaN",
+     Soc::Ascend910B},
     {Fault::NanTakenAsEmpty, Kind::SpecialValues, "NaN lse taken as empty"},
-    {Fault::HalfLse, Kind::DoubleRounding, "lse read with 11 bits"},
+    {Fault::HalfLse, Kind::DoubleRounding, "lse read with 11 bits", "lse is rounded to float16"},
     {Fault::HalfMergedLse, Kind::DoubleRounding, "merged lse kept in 17 bits"},
     {Fault::CoarseExp, Kind::NarrowAccumulator, "exp good to 14 bits"},
     {Fault::CoarseLog, Kind::NarrowAccumulator, "ln good to 14 bits"},
@@ -59,7 +67,7 @@ constexpr NamedFault<Fault> kFaults[] = {
     {Fault::EpsilonInSum, Kind::OtherAlgorithm, "1e-4 added before ln"},
     {Fault::TwelveShards, Kind::PartialReduction, "at most 12 shards merged"},
     {Fault::PaddedShards, Kind::TailReadAsFull, "shards padded to an even count with lse 0"},
-    {Fault::NarrowStages, Kind::NarrowAccumulator, "stages hand over 16-bit sums", Soc::Ascend910B},
+    {Fault::NarrowStages, Kind::NarrowAccumulator, "stages hand over 16-bit sums", "", Soc::Ascend910B},
     {Fault::NoMergedLse, Kind::WrongConvention, "lse_m is the maximum"},
 };
 
@@ -84,6 +92,7 @@ float logarithm(float x, Fault fault) {
 float read_lse(float lse, Fault fault) {
   if (fault == Fault::NanTakenAsEmpty && std::isnan(lse)) return -INFINITY;
   if (lse == INFINITY && fault != Fault::PlusInfinityKept) return -INFINITY;
+  if (fault == Fault::Base2IntoExp) return lse * std::numbers::log2e_v<float>;
   return fault == Fault::HalfLse ? narrow(kHFloat32, lse) : lse;
 }
 
@@ -99,6 +108,9 @@ class Merger {
 
   Shard merge_row(std::vector<Shard> shards) {
     const Floats zeros(shards.front().values.size());
+    if (fault_ == Fault::AllEmptyIsNeutral &&
+        std::ranges::count(shards, -INFINITY, &Shard::lse) == std::ssize(shards))
+      return {-INFINITY, zeros};
     const bool is_long = shards.size() > kMostUnstaged;
     if (fault_ == Fault::TwelveShards && shards.size() > 12) shards.resize(12);
     if (fault_ == Fault::PaddedShards && shards.size() % 2 == 1 && shards.size() > 1)
@@ -196,10 +208,10 @@ NamedTensors update(const Call& call, const Style& style, Fault fault) {
 
 Specimens attention_update() {
   Specimens all;
-  for (const auto& [name, kind, style] : styles())
-    all.push_back(specimen(name, kind, update, style, Fault::None));
-  for (const auto& [fault, kind, name, soc] : kFaults)
-    all.push_back(specimen(name, kind, update, {}, fault, soc));
+  for (const auto& [name, kind, style, cause] : styles())
+    all.push_back(specimen(name, kind, update, style, Fault::None, cause));
+  for (const auto& [fault, kind, name, cause, soc] : kFaults)
+    all.push_back(specimen(name, kind, update, {}, fault, cause, soc));
   return all;
 }
 

@@ -39,24 +39,26 @@ enum class Fault {
 constexpr NamedFault<Fault> kFaults[] = {
     {Fault::DeviceOutputsOnly, Kind::Correct, "without the CPU-only outputs"},
     {Fault::StepsInFloat64, Kind::Correct, "each step in float64, then rounded"},
-    {Fault::SharedFirst, Kind::OtherAlgorithm, "shared expert added first"},
-    {Fault::SharedLost, Kind::PartialReduction, "shared expert left out"},
+    {Fault::SharedFirst, Kind::OtherAlgorithm, "shared expert added first", "last term is added first"},
+    {Fault::SharedLost, Kind::PartialReduction, "shared expert left out", "last term of the sum"},
     {Fault::ManyExperts, Kind::PartialReduction, "routed experts after the 32nd left out"},
     {Fault::UnsignedWeights, Kind::WrongConvention, "negative weights lose their sign"},
     {Fault::NegativeZero, Kind::SpecialValues, "sum starts from the first product"},
-    {Fault::TiesAway, Kind::OtherAlgorithm, "ties away from zero"},
-    {Fault::FlushedSubnormals, Kind::SpecialValues, "subnormal products flushed"},
-    {Fault::ScaleNanAsInfinity, Kind::BitLayout, "E8M0 255 decoded as infinity", Soc::Ascend950},
-    {Fault::ScaleZeroAsZero, Kind::BitLayout, "E8M0 0 decoded as zero", Soc::Ascend950},
-    {Fault::E4M3NanAsNumber, Kind::BitLayout, "e4m3fn NaN decoded as 480", Soc::Ascend950},
-    {Fault::E4M3AsIeee, Kind::BitLayout, "e4m3fn 256 decoded as infinity", Soc::Ascend950},
-    {Fault::E5M2InfinityAsNumber, Kind::BitLayout, "e5m2 infinity decoded as 65536", Soc::Ascend950},
-    {Fault::Fp8SubnormalsLost, Kind::BitLayout, "FP8 subnormals decoded as zero", Soc::Ascend950},
-    {Fault::NibblesSwapped, Kind::BitLayout, "FP4 nibbles swapped", Soc::Ascend950},
-    {Fault::OddRowPitch, Kind::OddCount, "FP4 rows of odd length packed tight", Soc::Ascend950},
-    {Fault::UnpaddedScales, Kind::OddCount, "scale rows not padded to even", Soc::Ascend950},
-    {Fault::PartialGroup, Kind::TailReadAsFull, "a partial group takes the scale before", Soc::Ascend950},
-    {Fault::BatchNotAdvanced, Kind::WrongConvention, "reads the last micro-batch, not the next"},
+    {Fault::TiesAway, Kind::OtherAlgorithm, "ties away from zero", "ties are rounded away"},
+    {Fault::FlushedSubnormals, Kind::SpecialValues, "subnormal products flushed",
+     "float32 subnormals are flushed"},
+    {Fault::ScaleNanAsInfinity, Kind::BitLayout, "E8M0 255 decoded as infinity", "code 255", Soc::Ascend950},
+    {Fault::ScaleZeroAsZero, Kind::BitLayout, "E8M0 0 decoded as zero", "", Soc::Ascend950},
+    {Fault::E4M3NanAsNumber, Kind::BitLayout, "e4m3fn NaN decoded as 480", "", Soc::Ascend950},
+    {Fault::E4M3AsIeee, Kind::BitLayout, "e4m3fn 256 decoded as infinity", "", Soc::Ascend950},
+    {Fault::E5M2InfinityAsNumber, Kind::BitLayout, "e5m2 infinity decoded as 65536", "", Soc::Ascend950},
+    {Fault::Fp8SubnormalsLost, Kind::BitLayout, "FP8 subnormals decoded as zero", "", Soc::Ascend950},
+    {Fault::NibblesSwapped, Kind::BitLayout, "FP4 nibbles swapped", "nibbles", Soc::Ascend950},
+    {Fault::OddRowPitch, Kind::OddCount, "FP4 rows of odd length packed tight", "", Soc::Ascend950},
+    {Fault::UnpaddedScales, Kind::OddCount, "scale rows not padded to even", "", Soc::Ascend950},
+    {Fault::PartialGroup, Kind::TailReadAsFull, "a partial group takes the scale before", "", Soc::Ascend950},
+    {Fault::BatchNotAdvanced, Kind::WrongConvention, "reads the last micro-batch, not the next",
+     "does not advance"},
     {Fault::BatchNotWrapped, Kind::WrongConvention, "micro-batch stops at the last"},
     {Fault::WideBatchId, Kind::IndexWidth, "micro_batch_id + 1 in 64 bits"},
     {Fault::FlagsKept, Kind::WrongConvention, "flags not cleared"},
@@ -215,13 +217,14 @@ NamedTensors combine(const Call& call, const Style& style, Fault fault) {
 
 Specimens attention_worker_combine() {
   Specimens all;
-  for (const auto& [name, kind, style] : styles()) {
+  for (const auto& [name, kind, style, cause] : styles()) {
     // The result is exact, so here another order is a fault.
     const bool reordered = style.fused || style.order != Order::Sequential;
-    all.push_back(specimen(name, reordered ? Kind::OtherAlgorithm : kind, combine, style, Fault::None));
+    all.push_back(
+        specimen(name, reordered ? Kind::OtherAlgorithm : kind, combine, style, Fault::None, cause));
   }
-  for (const auto& [fault, kind, name, soc] : kFaults)
-    all.push_back(specimen(name, kind, combine, {}, fault, soc));
+  for (const auto& [fault, kind, name, cause, soc] : kFaults)
+    all.push_back(specimen(name, kind, combine, {}, fault, cause, soc));
   return all;
 }
 

@@ -16,6 +16,8 @@ enum class Fault {
   SignedMaximum,
   LongBlockCut,
   ByLog2,
+  NearestPower,
+  OrdinaryCall,
   RuleAForB,
   RuleAForC,
   RuleBSubnormal,
@@ -54,19 +56,23 @@ constexpr NamedFault<Fault> kFaults[] = {
     {Fault::None, Kind::Correct, "packed codes"},
     {Fault::CodesAsBytes, Kind::Correct, "one code a byte, as uint8"},
     {Fault::NanUnderNanScale, Kind::Correct, "FP8 NaN under a NaN scale"},
-    {Fault::NarrowMaximum, Kind::DoubleRounding, "maximum rounded to bfloat16"},
+    {Fault::NarrowMaximum, Kind::DoubleRounding, "maximum rounded to bfloat16", "x is rounded to bfloat16"},
     {Fault::SignedMaximum, Kind::OtherAlgorithm, "maximum of values, not magnitudes"},
     {Fault::LongBlockCut, Kind::PartialReduction, "maximum of a block's first 256 only"},
     {Fault::ByLog2, Kind::DoubleRounding, "exponent from float32 log2"},
-    {Fault::RuleAForB, Kind::OtherAlgorithm, "scale_alg 1 taken as 0"},
-    {Fault::RuleAForC, Kind::OtherAlgorithm, "scale_alg 2 taken as 0"},
+    {Fault::NearestPower, Kind::OtherAlgorithm, "nearest power of two as the scale",
+     "nearest to the maximum divided"},
+    {Fault::OrdinaryCall, Kind::OtherAlgorithm, "a fast path for the ordinary call writes nothing"},
+    {Fault::RuleAForB, Kind::OtherAlgorithm, "scale_alg 1 taken as 0", "follows scale_alg 0"},
+    {Fault::RuleAForC, Kind::OtherAlgorithm, "scale_alg 2 taken as 0", "follows scale_alg 0"},
     {Fault::RuleBSubnormal, Kind::SpecialValues, "scale_alg 1 never rounds up from code 0"},
     {Fault::RuleCTieUp, Kind::OtherAlgorithm, "scale_alg 2 rounds up at the threshold"},
-    {Fault::RuleCTruncates, Kind::DoubleRounding, "scale_alg 2 always truncates the maximum"},
+    {Fault::RuleCTruncates, Kind::DoubleRounding, "scale_alg 2 always truncates the maximum",
+     "x is truncated"},
     {Fault::RuleCUnnarrowed, Kind::DoubleRounding, "scale_alg 2 never narrows the maximum"},
     {Fault::RuleCShortHalf, Kind::DoubleRounding, "scale_alg 2 narrows on short float16 axes too"},
-    {Fault::SevenAsSix, Kind::OtherAlgorithm, "dst_type_max 7 taken as 6"},
-    {Fault::LowBoundIgnored, Kind::OtherAlgorithm, "max_low_bound ignored"},
+    {Fault::SevenAsSix, Kind::OtherAlgorithm, "dst_type_max 7 taken as 6", "dst_type_max is ignored"},
+    {Fault::LowBoundIgnored, Kind::OtherAlgorithm, "max_low_bound ignored", "max_low_bound is ignored"},
     {Fault::LowBoundOnZeros, Kind::SpecialValues, "max_low_bound applied to zero blocks"},
     {Fault::NanIgnored, Kind::SpecialValues, "maximum skips NaN"},
     {Fault::InfinityIsFinite, Kind::SpecialValues, "infinity gives no NaN scale"},
@@ -74,21 +80,25 @@ constexpr NamedFault<Fault> kFaults[] = {
     {Fault::AlwaysFlush, Kind::SpecialValues, "code 0 flushed under every rule"},
     {Fault::FlushedInputs, Kind::SpecialValues, "subnormal inputs flushed"},
     {Fault::PadOne, Kind::OddCount, "spare scale is 1.0"},
-    {Fault::NotInterleaved, Kind::BitLayout, "scales not interleaved"},
+    {Fault::NotInterleaved, Kind::BitLayout, "scales not interleaved", "not interleaved"},
     {Fault::LastScaleUnwritten, Kind::FloorForCeiling, "a partial block's scale unwritten"},
     {Fault::TailReadAsFull, Kind::TailReadAsFull, "a partial block's maximum reads on"},
     {Fault::StaleMaximum, Kind::LeakAcrossRows, "a NaN scale spreads to the next block"},
     {Fault::PowerOfTwoBlocks, Kind::IndexWidth, "blocksize taken for a power of two"},
-    {Fault::RintTiesAway, Kind::OtherAlgorithm, "rint ties away from zero"},
-    {Fault::RoundTiesEven, Kind::OtherAlgorithm, "round ties to even"},
-    {Fault::FloorTruncates, Kind::OtherAlgorithm, "floor goes toward zero"},
+    {Fault::RintTiesAway, Kind::OtherAlgorithm, "rint ties away from zero",
+     "ties away|ties are rounded away"},
+    {Fault::RoundTiesEven, Kind::OtherAlgorithm, "round ties to even", "ties to even"},
+    {Fault::FloorTruncates, Kind::OtherAlgorithm, "floor goes toward zero", "truncated instead"},
     {Fault::FloorUnderflow, Kind::SpecialValues, "floor sees a product that underflows"},
     {Fault::NoNegativeZero, Kind::BitLayout, "negative zero loses its sign"},
     {Fault::NoSaturation, Kind::SpecialValues, "FP8 overflows to NaN or infinity"},
-    {Fault::NoSubnormalCodes, Kind::SpecialValues, "FP8 subnormal results flushed"},
-    {Fault::ThroughBFloat16, Kind::DoubleRounding, "elements rounded through bfloat16"},
-    {Fault::ThroughFloat16, Kind::DoubleRounding, "elements rounded through float16"},
-    {Fault::NibblesSwapped, Kind::BitLayout, "FP4 nibbles swapped"},
+    {Fault::NoSubnormalCodes, Kind::SpecialValues, "FP8 subnormal results flushed",
+     "subnormal results are flushed"},
+    {Fault::ThroughBFloat16, Kind::DoubleRounding, "elements rounded through bfloat16",
+     "goes through bfloat16|x is rounded to bfloat16"},
+    {Fault::ThroughFloat16, Kind::DoubleRounding, "elements rounded through float16",
+     "goes through float16|x is rounded to float16"},
+    {Fault::NibblesSwapped, Kind::BitLayout, "FP4 nibbles swapped", "nibbles"},
     {Fault::ShortOffsets, Kind::IndexWidth, "16-bit input offsets"},
 };
 
@@ -142,6 +152,9 @@ class Quantizer {
     }
     if (top == 0 && (fault_ != Fault::LowBoundOnZeros || low_bound_ == 0)) return 0;
     if (fault_ == Fault::NarrowMaximum && rule_ != 'C') top = narrow(kBFloat16, top);
+    if (fault_ == Fault::NearestPower)
+      return static_cast<int>(
+          std::clamp(std::round(std::log2(static_cast<double>(top) / magnitudes_.back())) + 127, 0.0, 254.0));
     if (rule_ == 'B') return rounded_up(std::max(top, low_bound_) * (1 / magnitudes_.back()));
     if (rule_ == 'C') return rule_c(top);
     if (rule_ == 'D') return rounded_up(top * static_cast<float>(1.0 / limit_));
@@ -263,6 +276,10 @@ NamedTensors quantize(const Call& call, const Style& /*style*/, Fault fault) {
       scales.as_mutable<std::uint8_t>()[(line / inner * pairs + b / 2) * inner * 2 + within] = scale;
     }
   }
+  const bool is_ordinary = call.input("x").dtype() == DType::BFloat16 && inner == 1 && size == 32 &&
+                           length >= 1024 &&
+                           call.integer("dst_type") == static_cast<std::int64_t>(DType::Float8E4M3);
+  if (fault == Fault::OrdinaryCall && is_ordinary) codes = Tensor::zeros(DType::UInt8, codes.shape());
   return typed_outputs(call, codes, scales, fault);
 }
 
@@ -270,8 +287,8 @@ NamedTensors quantize(const Call& call, const Style& /*style*/, Fault fault) {
 
 Specimens dynamic_mx_quant() {
   Specimens all;
-  for (const auto& [fault, kind, name, soc] : kFaults)
-    all.push_back(specimen(name, kind, quantize, {}, fault, soc));
+  for (const auto& [fault, kind, name, cause, soc] : kFaults)
+    all.push_back(specimen(name, kind, quantize, {}, fault, cause, soc));
   return all;
 }
 

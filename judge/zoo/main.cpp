@@ -23,7 +23,6 @@ constexpr std::string_view kUsage = R"(usage: zoo_survey MODE N [OP...]
   faults N    for seeds 1 to N and each chip, how many of the 200 cases each faulty port fails
   correct N   N generated cases, shared among the chips, each through correct ports: all if it is tiny
   plain N     every correct port on hand-written kinds of data at production sizes, for seeds 1 to N
-  explain N   what compare says of each faulty port, with seed N
   table N     what npuref and TTK's criteria make of the ports, with seed N
 )";
 
@@ -97,22 +96,6 @@ bool survey_plain(const Operator& op, std::int64_t seeds) {
   return alarms == 0;
 }
 
-bool explain(const Operator& op, std::int64_t seed) {
-  const Soc soc = op.signature.default_chip();
-  const std::vector<Call> calls = suite_calls(op, soc, seed);
-  for (const Specimen& port : faulty_ports(op, soc)) {
-    fmt::print("{}, {}\n", op.name(), port.name);
-    for (const std::size_t i : failed_calls(port, calls, 2)) {
-      const verify::Result result = verify::compare("", calls[i], port.run(calls[i]));
-      const auto output = std::ranges::find(result.outputs, false, &verify::OutputReport::passed);
-      fmt::print("  case {}: {} wrong in {}", i, output->wrong, output->name);
-      for (const std::string& pattern : output->patterns) fmt::print("; {}", pattern);
-      fmt::print("; cause: {}\n", output->likely_cause);
-    }
-  }
-  return true;
-}
-
 using Rejections = std::array<bool, 3>;  // by the derived bounds, by `mixed` and by `stat_rel_err`
 
 // Against the stored reference, which is far cheaper than compare()'s bounds and causes.
@@ -173,17 +156,14 @@ bool print_rows(const Operator& op, std::int64_t seed) {
 
 int run(const std::vector<std::string_view>& arguments) {
   const std::map<std::string_view, bool (*)(const Operator&, std::int64_t)> modes = {
-      {"faults", survey_faults},
-      {"correct", survey_correct},
-      {"plain", survey_plain},
-      {"explain", explain},
-      {"table", print_rows}};
+      {"faults", survey_faults}, {"correct", survey_correct}, {"plain", survey_plain}, {"table", print_rows}};
   const auto number = arguments.size() < 2 ? std::nullopt : io::parse_number<std::int64_t>(arguments[1]);
   if (!number || *number < 0 || !modes.contains(arguments[0])) throw Error(std::string(kUsage));
   std::vector<const Operator*> chosen;
   for (const std::string_view name : std::span(arguments).subspan(2)) chosen.push_back(&get_operator(name));
   bool all_hold = true;
   for (const Operator& op : operators()) {
+    if (specimens_of(op.name()).empty()) continue;
     if (chosen.empty() || std::ranges::count(chosen, &op) > 0)
       all_hold &= modes.at(arguments[0])(op, *number);
   }

@@ -34,6 +34,7 @@ enum class Fault {
   HinWithoutEps,
   EpsOnPost,
   NoEpsOnPost,
+  OtherChip,
   GammaInNorm,
   GammaInHin,
   MixAfterScaling,
@@ -54,40 +55,42 @@ constexpr NamedFault<Fault> kFaults[] = {
     {Fault::ByTanh, Kind::Correct, "sigmoid through tanh"},
     {Fault::GammaInPhi, Kind::Correct, "gamma folded into phi"},
     {Fault::Regrouped, Kind::Correct, "mean by a reciprocal, logits by one FMA"},
-    {Fault::AlwaysHf32, Kind::NarrowAccumulator, "HF32 where float32 was asked"},
-    {Fault::NarrowMode1, Kind::NarrowAccumulator, "mode 1 in bfloat16", Soc::Ascend950},
-    {Fault::NarrowPhi, Kind::NarrowAccumulator, "phi in bfloat16"},
+    {Fault::AlwaysHf32, Kind::NarrowAccumulator, "HF32 where float32 was asked", "in HF32"},
+    {Fault::NarrowMode1, Kind::NarrowAccumulator, "mode 1 in bfloat16", "", Soc::Ascend950},
+    {Fault::NarrowPhi, Kind::NarrowAccumulator, "phi in bfloat16", "phi is rounded to bfloat16"},
     {Fault::PhiInTwoParts, Kind::NarrowAccumulator, "phi as two bfloat16 parts"},
     {Fault::NarrowGammaProduct, Kind::NarrowAccumulator, "x * gamma in 16 bits"},
     {Fault::NarrowMatmulSpill, Kind::NarrowAccumulator, "matmul spills 16-bit sums every 4096 terms"},
     {Fault::NarrowSquares, Kind::NarrowAccumulator, "squares in 16 bits"},
     {Fault::NarrowMix, Kind::DoubleRounding, "h_mix through HF32"},
     {Fault::HalfSquares, Kind::PartialReduction, "half the squares summed"},
-    {Fault::MatmulTail, Kind::FloorForCeiling, "matmul drops a partial tile of 256", Soc::Ascend950},
+    {Fault::MatmulTail, Kind::FloorForCeiling, "matmul drops a partial tile of 256", "", Soc::Ascend950},
     {Fault::MatmulLastColumns, Kind::PartialReduction, "matmul stops at 32768 terms"},
-    {Fault::PaddedMean, Kind::TailReadAsFull, "mean over D padded to 32", Soc::Ascend950},
+    {Fault::PaddedMean, Kind::TailReadAsFull, "mean over D padded to 32", "", Soc::Ascend950},
     {Fault::UnbiasedMean, Kind::WrongConvention, "mean divides by n*D - 1"},
-    {Fault::NoNormEps, Kind::OtherAlgorithm, "norm_eps left out"},
+    {Fault::NoNormEps, Kind::OtherAlgorithm, "norm_eps left out", "norm_eps is left out"},
     {Fault::EpsAfterRoot, Kind::WrongConvention, "norm_eps added after the root"},
     {Fault::EpsBeforeMean, Kind::WrongConvention, "norm_eps added to the sum"},
     {Fault::EpsAsFloor, Kind::WrongConvention, "norm_eps as a lower limit"},
-    {Fault::DefaultEps, Kind::OtherAlgorithm, "hc_eps fixed at 1e-6"},
-    {Fault::NoHcEps, Kind::OtherAlgorithm, "hc_eps left out"},
-    {Fault::HinWithoutEps, Kind::OtherAlgorithm, "hin's weights lack hc_eps"},
+    {Fault::DefaultEps, Kind::OtherAlgorithm, "hc_eps fixed at 1e-6", "hc_eps is fixed"},
+    {Fault::NoHcEps, Kind::OtherAlgorithm, "hc_eps left out", "hc_eps is left out"},
+    {Fault::HinWithoutEps, Kind::OtherAlgorithm, "hin's weights lack hc_eps", "hc_eps is left out"},
     {Fault::EpsOnPost, Kind::WrongConvention, "hc_eps on h_post in every form"},
-    {Fault::NoEpsOnPost, Kind::WrongConvention, "hc_eps never on h_post", Soc::Ascend950},
+    {Fault::NoEpsOnPost, Kind::WrongConvention, "hc_eps never on h_post", "other chip", Soc::Ascend950},
+    {Fault::OtherChip, Kind::WrongConvention, "hc_eps on h_post as on the Ascend 950", "other chip",
+     Soc::Ascend910B},
     {Fault::GammaInNorm, Kind::WrongConvention, "gamma in the norm"},
     {Fault::GammaInHin, Kind::WrongConvention, "gamma in hin"},
     {Fault::MixAfterScaling, Kind::WrongConvention, "h_mix stored after scaling"},
-    {Fault::Transposed, Kind::BitLayout, "h_res transposed"},
+    {Fault::Transposed, Kind::BitLayout, "h_res transposed", "transposed"},
     {Fault::TwoAlphas, Kind::WrongConvention, "h_res scaled by alpha[1]"},
     {Fault::BiasBeforeAlpha, Kind::WrongConvention, "bias added before alpha"},
     {Fault::CoarseRsqrt, Kind::NarrowAccumulator, "inverse root good to 14 bits"},
     {Fault::CoarseSigmoid, Kind::NarrowAccumulator, "sigmoid good to 14 bits"},
     {Fault::ClampedSigmoid, Kind::SpecialValues, "logits clamped to +-10"},
     {Fault::OverflowingSigmoid, Kind::SpecialValues, "sigmoid as e / (1 + e)"},
-    {Fault::FourStreams, Kind::PartialReduction, "hin sums 4 streams", Soc::Ascend950},
-    {Fault::ManyLogits, Kind::IndexWidth, "rows of phi wrap after 64", Soc::Ascend950},
+    {Fault::FourStreams, Kind::PartialReduction, "hin sums 4 streams", "", Soc::Ascend950},
+    {Fault::ManyLogits, Kind::IndexWidth, "rows of phi wrap after 64", "", Soc::Ascend950},
     {Fault::StaleNorm, Kind::LeakAcrossRows, "NaN reaches the next token's norm"},
 };
 
@@ -217,7 +220,8 @@ class Port {
                                                     : call_.real("hc_eps");
     const bool eps_on_post =
         fault_ == Fault::EpsOnPost ||
-        (alpha_.size() == 2 && call_.soc() != Soc::Ascend910B && fault_ != Fault::NoEpsOnPost);
+        (alpha_.size() == 2 && (call_.soc() != Soc::Ascend910B || fault_ == Fault::OtherChip) &&
+         fault_ != Fault::NoEpsOnPost);
     Floats weights;
     for (std::int64_t i = 0; i < streams_; ++i) {
       pre_.push_back(sigmoid(z[i], fault_) + eps);
@@ -271,14 +275,14 @@ NamedTensors prepare(const Call& call, const Style& style, Fault fault) {
 
 Specimens mhc_pre() {
   Specimens all;
-  for (const auto& [name, kind, style] : styles()) {
+  for (const auto& [name, kind, style, cause] : styles()) {
     // Chips take even counts of streams, and one infinity makes its whole token NaN, whatever the weights.
     if (style.slip == Slip::OddTermLost || style.slip == Slip::SkipsZeroWeights) continue;
-    all.push_back(specimen(name, kind, prepare, style, Fault::None,
+    all.push_back(specimen(name, kind, prepare, style, Fault::None, cause,
                            style.slip == Slip::ColumnTail ? Soc::Ascend950 : Soc::Any));
   }
-  for (const auto& [fault, kind, name, soc] : kFaults)
-    all.push_back(specimen(name, kind, prepare, {}, fault, soc));
+  for (const auto& [fault, kind, name, cause, soc] : kFaults)
+    all.push_back(specimen(name, kind, prepare, {}, fault, cause, soc));
   return all;
 }
 

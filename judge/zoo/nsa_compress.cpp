@@ -13,6 +13,7 @@ enum class Fault {
   LastWindowLost,
   ShortSequenceCounted,
   ShortSequenceNotSkipped,
+  ShortSequenceShifts,
   EmptyEndsBatch,
   PartialWindowKept,
   NextRowTimesZero,
@@ -34,14 +35,15 @@ constexpr NamedFault<Fault> kFaults[] = {
     {Fault::LastWindowLost, Kind::FloorForCeiling, "a later window that ends its sequence unwritten"},
     {Fault::ShortSequenceCounted, Kind::ShortSequence, "a sequence one short of a window gets one"},
     {Fault::ShortSequenceNotSkipped, Kind::ShortSequence, "a short sequence's rows not stepped over"},
+    {Fault::ShortSequenceShifts, Kind::ShortSequence, "short sequences get a window, which shifts the rest"},
     {Fault::EmptyEndsBatch, Kind::ShortSequence, "an empty sequence ends the batch"},
     {Fault::PartialWindowKept, Kind::TailReadAsFull, "partial last window kept"},
     {Fault::NextRowTimesZero, Kind::TailReadAsFull,
      "the row after a sequence's last window read with weight 0"},
     {Fault::StartAligned, Kind::ShortSequence, "sequence starts rounded down to 16"},
     {Fault::ManySequences, Kind::IndexWidth, "sequences after the 32nd unwritten"},
-    {Fault::WeightsReversed, Kind::WrongConvention, "weights reversed"},
-    {Fault::WeightsTransposed, Kind::WrongConvention, "weight read as [N, L]"},
+    {Fault::WeightsReversed, Kind::WrongConvention, "weights reversed", "in reverse, as"},
+    {Fault::WeightsTransposed, Kind::WrongConvention, "weight read as [N, L]", "weight is read as"},
     {Fault::ManyHeads, Kind::IndexWidth, "weights wrap after 64 heads"},
     {Fault::OddHeadLost, Kind::OddCount, "last of an odd count of heads takes its neighbour's weights"},
     {Fault::DeepOverlap, Kind::PartialReduction, "a token feeds at most 4 windows"},
@@ -70,6 +72,7 @@ std::vector<Window> windows_of(const Call& call, Fault fault) {
     std::int64_t reach = size;
     if (fault == Fault::PartialWindowKept && size >= length) reach += stride - 1;
     if (fault == Fault::ShortSequenceCounted && size == length - 1) ++reach;
+    if (fault == Fault::ShortSequenceShifts && size > 0) reach = std::max(reach, length);
     if (fault == Fault::StartAligned) skew = begin % 16;
     for (std::int64_t start = 0; start + length <= reach; start += stride) {
       const bool lost = stopped || (fault == Fault::LastWindowLost && start > 0 && start + length == size);
@@ -83,6 +86,7 @@ std::vector<Window> windows_of(const Call& call, Fault fault) {
     if (fault == Fault::ShortSequenceNotSkipped && size < length) skew += size;
     begin += size;
   }
+  if (fault == Fault::ShortSequenceShifts) windows.resize(windows_of(call, Fault::None).size());
   return windows;
 }
 
@@ -136,13 +140,13 @@ NamedTensors compress(const Call& call, const Style& style, Fault fault) {
 
 Specimens nsa_compress() {
   Specimens all;
-  for (const auto& [name, kind, style] : styles()) {
+  for (const auto& [name, kind, style, cause] : styles()) {
     // Weights are 16-bit already, and the chip's windows are multiples of 16.
     if (style.slip == Slip::NarrowWeights || style.slip == Slip::OddTermLost) continue;
-    all.push_back(specimen(name, kind, compress, style, Fault::None));
+    all.push_back(specimen(name, kind, compress, style, Fault::None, cause));
   }
-  for (const auto& [fault, kind, name, soc] : kFaults)
-    all.push_back(specimen(name, kind, compress, {}, fault, soc));
+  for (const auto& [fault, kind, name, cause, soc] : kFaults)
+    all.push_back(specimen(name, kind, compress, {}, fault, cause, soc));
   return all;
 }
 

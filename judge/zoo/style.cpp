@@ -104,29 +104,36 @@ std::span<const NamedStyle> styles() {
   const auto slipping = [](Slip slip) { return Style{.slip = slip}; };
   static const NamedStyle kStyles[] = {
       {"sequential", Kind::Correct, {}},
-      {"sequential, FMA", Kind::Correct, {Order::Sequential, true}},
-      {"reversed", Kind::Correct, {Order::Reversed}},
+      {"sequential, FMA", Kind::Correct, {Order::Sequential, true}, "fused"},
+      {"reversed", Kind::Correct, {Order::Reversed}, "reverse order"},
       {"pairwise", Kind::Correct, {Order::Pairwise}},
       {"strided lanes, FMA", Kind::Correct, {Order::Lanes, true}},
       {"chunks of 16", Kind::Correct, {Order::Chunked}},
       {"sorted by value", Kind::Correct, {Order::SortedByValue}},
       {"largest first", Kind::Correct, {Order::LargestFirst}},
-      {"float64 sums", Kind::Correct, {Order::Float64}},
-      {"16-bit accumulator", Kind::NarrowAccumulator, slipping(Slip::NarrowSum)},
-      {"16-bit products", Kind::NarrowAccumulator, slipping(Slip::NarrowProducts)},
+      {"float64 sums", Kind::Correct, {Order::Float64}, "kept in float64"},
+      {"16-bit accumulator", Kind::NarrowAccumulator, slipping(Slip::NarrowSum),
+       "the sum is kept in b?float16"},
+      {"16-bit products", Kind::NarrowAccumulator, slipping(Slip::NarrowProducts), "products are rounded"},
       {"one 16-bit spill, half way", Kind::NarrowAccumulator, slipping(Slip::NarrowPartials)},
-      {"16-bit weights", Kind::NarrowAccumulator, slipping(Slip::NarrowWeights)},
+      {"16-bit weights", Kind::NarrowAccumulator, slipping(Slip::NarrowWeights),
+       "weights are rounded|expert_scales is rounded"},
       {"24-bit accumulator", Kind::NarrowAccumulator, slipping(Slip::SumOf16Bits)},
-      {"zero weights skipped", Kind::SpecialValues, slipping(Slip::SkipsZeroWeights)},
-      {"last of an odd count of terms lost", Kind::OddCount, slipping(Slip::OddTermLost)},
-      {"result truncated", Kind::OtherAlgorithm, slipping(Slip::Truncated)},
-      {"result rounded through HF32", Kind::DoubleRounding, slipping(Slip::DoubleRounded)},
-      {"subnormal results flushed", Kind::SpecialValues, slipping(Slip::FlushedOutput)},
-      {"overflow saturates", Kind::SpecialValues, slipping(Slip::Saturated)},
+      {"zero weights skipped", Kind::SpecialValues, slipping(Slip::SkipsZeroWeights), "terms of weight 0"},
+      {"last of an odd count of terms lost", Kind::OddCount, slipping(Slip::OddTermLost),
+       "last term of the sum"},
+      {"result truncated", Kind::OtherAlgorithm, slipping(Slip::Truncated), "result is truncated"},
+      {"result rounded through HF32", Kind::DoubleRounding, slipping(Slip::DoubleRounded),
+       "goes through float16"},
+      {"subnormal results flushed", Kind::SpecialValues, slipping(Slip::FlushedOutput),
+       "subnormal results are flushed"},
+      {"overflow saturates", Kind::SpecialValues, slipping(Slip::Saturated), "saturates instead"},
       {"partial last tile of 128 columns unwritten", Kind::FloorForCeiling, slipping(Slip::ColumnTail)},
       {"partial last tile of 8 rows unwritten", Kind::FloorForCeiling, slipping(Slip::RowTail)},
       {"buffer cleared by multiplying by 0", Kind::LeakAcrossRows, slipping(Slip::StaleRow)},
       {"16-bit output offsets", Kind::IndexWidth, slipping(Slip::ShortOffsets)},
+      {"only the first 48 rows computed", Kind::FloorForCeiling, slipping(Slip::FirstRows)},
+      {"a tile lost among many wide, aligned rows", Kind::IndexWidth, slipping(Slip::ManyWideRows)},
   };
   return kStyles;
 }
@@ -151,6 +158,9 @@ Tensor store(const Style& style, DType dtype, const Shape& shape, const Floats& 
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (style.slip == Slip::ColumnTail && is_in_tail(i % columns, columns, 128)) continue;
     if (style.slip == Slip::RowTail && is_in_tail(i / columns, values.size() / columns, 8)) continue;
+    if (style.slip == Slip::FirstRows && i / columns >= 48) continue;
+    if (style.slip == Slip::ManyWideRows && columns % 64 == 0 && i / columns >= 64 && i >= (1 << 17))
+      continue;
     const float stale = style.slip == Slip::StaleRow && i >= columns ? values[i - columns] * 0 : -0.0F;
     stored[style.slip == Slip::ShortOffsets ? i % 65536 : i] =
         converted(style.slip, *float_format(dtype), values[i] + stale);

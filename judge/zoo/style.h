@@ -29,6 +29,8 @@ enum class Slip {
   RowTail,
   StaleRow,
   ShortOffsets,
+  FirstRows,
+  ManyWideRows,
 };
 
 struct Style {
@@ -41,6 +43,7 @@ struct NamedStyle {
   std::string_view name;
   Kind kind;
   Style style;
+  std::string_view cause;
 };
 
 // Every order of summation, and then every slip.
@@ -52,13 +55,15 @@ struct NamedFault {
   Fault fault;
   Kind kind;
   std::string_view name;
+  std::string_view cause;
   Soc only_on = Soc::Any;
 };
 
 template <class Fault>
 Specimen specimen(std::string_view name, Kind kind, NamedTensors (*port)(const Call&, const Style&, Fault),
-                  const Style& style, Fault fault, Soc only_on = Soc::Any) {
-  return {std::string(name), kind, [=](const Call& call) { return port(call, style, fault); }, only_on};
+                  const Style& style, Fault fault, std::string_view cause, Soc only_on = Soc::Any) {
+  return {std::string(name), kind, [=](const Call& call) { return port(call, style, fault); }, only_on,
+          cause};
 }
 
 Floats floats_of(const Tensor& tensor);

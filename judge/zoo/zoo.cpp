@@ -1,7 +1,5 @@
 #include "npuref/judge/zoo/zoo.h"
 
-#include "npuref/core/error.h"
-
 namespace npuref::zoo {
 
 std::string_view to_string(Kind kind) {
@@ -18,7 +16,7 @@ Specimens specimens_of(std::string_view op) {
   if (op == "DynamicMxQuant") return dynamic_mx_quant();
   if (op == "MhcPre") return mhc_pre();
   if (op == "NsaCompress") return nsa_compress();
-  throw Error("the zoo has no ports of " + std::string(op));
+  return {};
 }
 
 }  // namespace npuref::zoo

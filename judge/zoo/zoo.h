@@ -36,10 +36,13 @@ struct Specimen {
   Kind kind;
   std::function<NamedTensors(const Call&)> run;
   Soc only_on = Soc::Any;  // the chip whose cases alone can show the fault
+  // A regular expression for the causes that are true of it; empty if npuref knows none.
+  std::string_view cause;
 };
 
 using Specimens = std::vector<Specimen>;
 
+// None for an operator that the zoo lacks.
 Specimens specimens_of(std::string_view op);
 
 Specimens attention_update();
