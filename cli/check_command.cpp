@@ -57,17 +57,19 @@ int check(const Program& program, const Arguments& arguments) {
 Command check_command(Program& program) {
   const auto arguments = std::make_shared<Arguments>();
   CheckArguments& common = arguments->check;
-  return {"check", "Property-test npuref itself, a shape function or a port",
-          selection_options(common.selection, "2000") +
-              Options{{"--replay CASE", &common.replay, "Run only the case that a finding names"},
-                      Option("--strict", &common.strict, "Count warnings as errors").needs({"--infer"})} +
-              domain_options(common.selection, {"--port"}) + report_options(common.files) +
-              port_options(arguments->port) + shape_function_options(arguments->infer),
-          R"(Examples:
+  return {
+      "check", "Property-test npuref itself, a shape function or a port",
+      selection_options(common.selection, "2000") +
+          Options{
+              {"--replay CASE", &common.replay, "Run only the case that a finding names"},
+              Option("--strict", &common.strict, "Count warnings as errors").needs({"--infer", "--port"})} +
+          domain_options(common.selection, {"--port"}) + report_options(common.files) +
+          port_options(arguments->port) + shape_function_options(arguments->infer),
+      R"(Examples:
   npuref check                                  our own inference, reference and kernels
   npuref check --infer foo_infershape.cpp       your shape function
   npuref check MhcPre --port ./my_port          your kernel, run as ./my_port CASE OUT)",
-          [&program, arguments] { return check(program, *arguments); }};
+      [&program, arguments] { return check(program, *arguments); }};
 }
 
 }  // namespace npuref::cli

@@ -22,6 +22,9 @@ std::vector<std::string> same_check(const Program& program, const CheckArguments
   if (port.timeout != PortArguments{}.timeout) words.push_back(fmt::format("--timeout={}", port.timeout));
   if (port.criterion != PortArguments{}.criterion) words.push_back("--criterion=" + port.criterion);
   if (!arguments.selection.soc.empty()) words.push_back("--soc=" + arguments.selection.soc);
+  for (const std::string& condition : arguments.selection.only)
+    words.insert(words.end(), {"--only", condition});
+  if (arguments.strict) words.emplace_back("--strict");
   return words;
 }
 
@@ -55,9 +58,12 @@ verify::Report check_port(const Program& program, const CheckArguments& argument
                                   .shrink_seconds = shrink_time,
                                   .failures = failures,
                                   .only_case = arguments.replay,
-                                  .progress = show_progress};
+                                  .progress = show_progress,
+                                  .strict = arguments.strict,
+                                  .only = selection.only,
+                                  .huge = selection.huge};
   options.cases = selection.cases.value_or(options.cases);
-  const properties::Port under_test = port::make_port({*command, persistent, timeout});
+  const properties::Callee under_test = port::make_port({*command, persistent, timeout});
 
   // A parent that serves the port reads its requests from our standard output.
   const bool serves_parent = *command == port::kParent;
@@ -65,6 +71,7 @@ verify::Report check_port(const Program& program, const CheckArguments& argument
   verify::Report report{selection.seed};
   for (const Operator* op : selected) {
     options.soc = selected_chip(selection, *op);
+    options.keep_running = op != selected.back();
     if (!serves_parent) options.command = same_check(program, arguments, port, *op);
     show(report::to_text(report.results.emplace_back(properties::check_port(*op, under_test, options))));
   }

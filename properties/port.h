@@ -54,10 +54,14 @@ struct PortOptions {
   std::filesystem::path only_case;   // a case file to try instead of any other
   std::vector<std::string> command;  // words that run this check again, for findings to quote
   verify::Progress progress;
-  bool strict = false;  // warnings, such as that for a skipped case, are errors
+  bool strict = false;            // warnings, such as that for a skipped case, are errors
+  std::vector<std::string> only;  // the port's domain, as conditions such as "x=bfloat16" (cases/domain.h)
+  bool huge = false;              // adds a case past 2^31 elements
+  bool keep_running = false;      // leaves the port's process to another check, which must stop it
 };
 
-// Runs cases until one fails, then shrinks that one and explains it. Throws Error for an unknown operator.
+// Runs every case and tests the calling contract, then shrinks and explains one case of each distinct fault.
+// Throws Error for an unknown operator or a malformed `only`.
 verify::Result check_port(const Operator& op, const Callee& port, const PortOptions& options = {});
 verify::Result check_port(std::string_view op, const Callee& port, const PortOptions& options = {});
 verify::Result check_port(const Operator& op, const Port& port, const PortOptions& options = {});

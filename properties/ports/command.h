@@ -16,8 +16,9 @@ struct Command {
   double timeout = 60;      // in seconds, for one case and any start before it
 };
 
-// A crash, a hang and a missing or malformed output file are findings. Throws Error if the text is no
+// A crash, even at exit, a hang, a changed case file and a missing or malformed output file are findings. A
+// command that is mistyped is unavailable. Throws Error if the text is no
 // command.
-properties::Port make_port(const Command& command);
+properties::Callee make_port(const Command& command);
 
 }  // namespace npuref::port

@@ -4,6 +4,7 @@
 
 #include "npuref/io/output_file.h"
 #include "npuref/io/temporary_directory.h"
+#include "npuref/report/render.h"
 
 namespace npuref::port {
 namespace {
@@ -73,8 +74,8 @@ TEST_F(CommandPort, ReportsAHang) {
 TEST_F(CommandPort, DoesNotTakeAnEarlierOutputForThisOne) {
   const std::string once = "test -e \"$here/ran\" || " + kExample + " --fixed \"$@\"; touch \"$here/ran\"";
   const Result result = check({script(once)});
-  EXPECT_EQ(result.cases, 2);
-  EXPECT_EQ(result.findings.at(0).property, "missing_output");
+  EXPECT_EQ(result.verdict(), Verdict::Fail);
+  EXPECT_THAT(report::to_text(result), HasSubstr("without writing its output"));
 }
 
 TEST_F(CommandPort, ReportsAMalformedOutputFile) {
@@ -92,6 +93,48 @@ TEST_F(CommandPort, StartsAServerAgainAfterItDies) {
   const Result result = check({script(dying), true}, 4, 60);
   EXPECT_THAT(result.findings.at(0).message, HasSubstr("status 3"));
   EXPECT_NE(result.findings[0].details.at(0), "| 1");
+}
+
+// A persistent port that runs `before` ahead of each case, and `after` at the end.
+std::string server_of(const std::string& before, const std::string& after = "") {
+  return "while read -r case out; do\n" + before + "\n" + kExample +
+         " --fixed \"$case\" \"$out\"; echo npuref: ok; done\n" + after;
+}
+
+TEST_F(CommandPort, ReportsACrashAtExit) {
+  EXPECT_EQ(check({script(server_of("")), true}).verdict(), Verdict::Pass);
+  EXPECT_THAT(fault_of({script(server_of("", "kill -SEGV $$")), true}).message,
+              HasSubstr("after its input ended"));
+}
+
+TEST_F(CommandPort, SavesTheCallsThatLeadToAFailure) {
+  const Command command{
+      script(server_of("n=$((n + 1)); test $n = 3 && { echo npuref: error worn out; continue; }")), true};
+  const io::TemporaryDirectory failures;
+  properties::PortOptions options{.cases = 4, .failures = failures / "saved"};
+  for (int run = 0; run < 2; ++run) {
+    const Result result = properties::check_port("NsaCompress", make_port(command), options);
+    EXPECT_EQ(result.findings.at(0).property, "state") << report::to_text(result);
+    options.only_case = *std::filesystem::directory_iterator(options.failures);
+  }
+}
+
+TEST_F(CommandPort, ReportsAChangedCaseFile) {
+  const std::string scribble = "printf xx | dd of=\"$1\" bs=1 seek=$(($(wc -c < \"$1\") - 2)) conv=notrunc";
+  EXPECT_EQ(fault_of({script(kExample + " --fixed \"$@\"; " + scribble)}).property, "input_changed");
+}
+
+TEST_F(CommandPort, AMistypedCommandIsNoVerdict) {
+  for (const bool persistent : {false, true}) {
+    for (const std::string& text : {std::string("sh no_such_port.sh"), std::string("env no-such-port"),
+                                    script("echo no option $1; exit 2") + " --fsat"}) {
+      const Result result = check({text, persistent});
+      EXPECT_EQ(result.verdict(), Verdict::Error) << text;
+      EXPECT_THAT(result.error, HasSubstr("mistyped"));
+    }
+  }
+  EXPECT_EQ(fault_of({script("cat \"$2\" > /dev/null; echo $1 is out of memory; exit 1") + " npu"}).property,
+            "crash");
 }
 
 TEST_F(CommandPort, CountsSkipsApart) {

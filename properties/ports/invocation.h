@@ -40,6 +40,7 @@ struct Callee {
   // Optional: ends the port's process, so that the next call starts a clean one. Throws verify::Failure if
   // that process ends badly.
   std::function<void()> stop;
+  bool in_process = true;  // if false, it only reads Invocation::call, whose memory is then no copy
 };
 
 }  // namespace npuref::properties

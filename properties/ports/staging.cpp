@@ -98,14 +98,16 @@ void poison(View& view) {
 }
 
 void fill(View& view, const Tensor& values) {
-  poison(view);
+  if (view.storage.size() > values.size()) poison(view);
+  if (!view.storage.has_data()) view.storage = Tensor::allocate(view.storage.dtype(), view.storage.shape());
   std::byte* first = view.storage.mutable_bytes().data() + properties::byte_offset(view);
   if (!view.is_dense()) return scatter(values, first, properties::byte_strides(view));
   std::memcpy(first, values.bytes().data(), values.bytes().size());
 }
 
 bool is_poison(std::span<const std::byte> bytes) {
-  return std::ranges::all_of(bytes, [](std::byte byte) { return byte == std::byte{kPoison}; });
+  return bytes.empty() || (bytes[0] == std::byte{kPoison} &&
+                           std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
 }
 
 // Where the port wrote beside a dense view, in words; empty if it did not.
@@ -114,14 +116,10 @@ std::string trespass(const View& view) {
   const auto before = bytes.first(properties::byte_offset(view));
   const auto after = bytes.subspan(before.size() + byte_size(view.storage.dtype(), view.shape));
   if (!is_poison(before)) return "before the start";
+  if (is_poison(after)) return {};
   const auto last =
       std::find_if(after.rbegin(), after.rend(), [](std::byte byte) { return byte != std::byte{kPoison}; });
-  return last == after.rend() ? "" : fmt::format("up to {} bytes past the end", after.rend() - last);
-}
-
-// An operator that updates an input in place has an output of that name.
-bool is_updated_in_place(const Signature& signature, const InputSpec& input) {
-  return signature.find_output(input.name) || signature.find_output(input.name + "_out");
+  return fmt::format("up to {} bytes past the end", after.rend() - last);
 }
 
 }  // namespace
@@ -135,11 +133,17 @@ Manner parse_manner(std::string_view word) {
   return static_cast<Manner>(found - kManners.begin());
 }
 
+bool is_updated_in_place(const Signature& signature, const InputSpec& input) {
+  return std::ranges::any_of(signature.outputs, [&](const OutputSpec& output) {
+    return output.cpu_only && output.name == input.name + "_out";
+  });
+}
+
 bool is_strided(Manner manner) { return manner >= Manner::FirstDim && manner <= Manner::Spaced; }
 
 bool is_possible(const properties::Callee& callee, Manner manner) {
   if (manner >= Manner::Out) return callee.takes_out;
-  return manner < Manner::Offset || callee.takes_strides;
+  return manner == Manner::Plain || (manner == Manner::Guarded ? callee.in_process : callee.takes_strides);
 }
 
 Staged::Staged(const Call& call, Manner manner, std::string_view only,

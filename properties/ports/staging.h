@@ -32,6 +32,9 @@ std::string_view describe(Manner manner);
 bool is_possible(const properties::Callee& callee, Manner manner);
 bool is_strided(Manner manner);
 
+// Whether the device changes the input itself, for which the CPU has the output NAME_out.
+bool is_updated_in_place(const Signature& signature, const InputSpec& input);
+
 class Staged {
  public:
   // With `only`, other inputs are plain. The port gets copies, in the memory of `recycled` where that fits
