@@ -25,7 +25,7 @@ std::filesystem::path home_of(const Interface& op, const cann::Program& program)
 
 std::unique_ptr<golden::PythonGolden> load_golden(const Interface& op, const cann::Program& program,
                                                   const GoldenOptions& options) {
-  if (options.off) return nullptr;
+  if (options.off || op.outputs.empty()) return nullptr;
   golden::Sources sources =
       options.file.empty() ? golden::find_sources(program.file) : golden::given_source(options.file);
   if (sources.files.empty()) sources = golden::find_sources(home_of(op, program));
@@ -44,7 +44,11 @@ std::unique_ptr<golden::PythonGolden> load_golden(const Interface& op, const can
 
 GoldenCheck::GoldenCheck(const Interface& op, const cann::Program& program, const Options& options,
                          std::vector<Case> calls)
-    : program_(program), options_(options), calls_(std::move(calls)), consulting_(!options.replay.empty()) {
+    : op_(op),
+      program_(program),
+      options_(options),
+      calls_(std::move(calls)),
+      consulting_(!options.replay.empty()) {
   try {
     if (auto golden = load_golden(op, program, options.golden)) {
       const std::filesystem::path home = home_of(op, program);
@@ -99,6 +103,7 @@ std::optional<bool> GoldenCheck::completes(const Case& c) {
 
 std::string GoldenCheck::why_no_answer() const {
   if (options_.golden.off) return "--no-golden was given";
+  if (op_.outputs.empty()) return "the operator has no output";
   if (!load_failure_.empty()) return "the golden did not load: " + load_failure_;
   if (!oracle_) {
     return "no golden was found. Put a function `golden(inputs..., attributes...)` in tests/assets/golden.py "

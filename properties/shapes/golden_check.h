@@ -38,6 +38,7 @@ class GoldenCheck {
  private:
   std::string why_no_answer() const;
 
+  const Interface& op_;
   const cann::Program& program_;
   const Options& options_;
   std::vector<Case> calls_;

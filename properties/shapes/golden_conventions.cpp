@@ -37,7 +37,8 @@ Likeness likeness(const Shape& inferred, std::int32_t dtype, const golden::Array
   const std::set<std::int64_t> ours = boundaries(inferred);
   const std::set<std::int64_t> theirs = boundaries(realized.shape);
   if (ours == theirs) return realized.shape.size() == 1 ? Likeness::Flattened : Likeness::OnesApart;
-  return std::ranges::includes(ours, theirs) ? Likeness::Flattened : Likeness::Different;
+  const bool merged = std::ranges::includes(ours, theirs) || inferred.size() != realized.shape.size();
+  return merged ? Likeness::Flattened : Likeness::Different;
 }
 
 bool is_widened(std::int32_t inferred, std::int32_t realized) {

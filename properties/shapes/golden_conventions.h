@@ -8,7 +8,7 @@ namespace npuref::shape_check {
 enum class Likeness {
   Same,       // or one element at another rank, or the same bits packed another way
   OnesApart,  // the same but for dims of 1
-  Flattened,  // the same once neighbouring dims are merged
+  Flattened,  // as many elements, with dims merged or at another rank
   Different,
 };
 

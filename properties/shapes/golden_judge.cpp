@@ -108,7 +108,8 @@ class Comparison {
     }
     if (misfit == Misfit::Possible) {
       return as_warning(
-          fault, "the inputs may not fit one another; if this call is valid, give it with --hint", false);
+          fault, "the inputs may not suit the operator or one another; if they do, give the call with --hint",
+          false);
     }
     if (has_empty_input())
       return as_warning(fault, "an input is empty, which the operator may not allow", false);
@@ -140,6 +141,9 @@ class Comparison {
         realized_.size() != shapes_.outputs.size()) {
       return std::nullopt;
     }
+    if (!precedents_.has_known_form(c_) &&
+        (precedents_.breaks_relations(c_) || precedents_.has_strange_rank(c_)))
+      return std::nullopt;
     Finding fault = disagreement("shape", i, to_string(realized_[i]->shape), "nothing");
     fault.message = fmt::format("the shape of {} is never set, but the golden gives {}",
                                 subject_.output_name(c_, i), to_string(realized_[i]->shape));
@@ -166,7 +170,7 @@ class Comparison {
     const bool stands_in =
         !declared(*realized) && (dtype_bits(inferred) < 8 || realized_[i]->dtype == "uint8");
     if (declared(inferred) && (stands_in || is_widened(inferred, *realized))) return std::nullopt;
-    if (!declared(inferred) && !declared(*realized)) return std::nullopt;
+    if (!declared(inferred) && (!declared(*realized) || an_attribute_asks_for(inferred))) return std::nullopt;
     if (oracle_.dtype_follows_keyword(c_, i, inferred)) return std::nullopt;
     Finding fault = disagreement("dtype", i, dtype_name(*realized), dtype_name(inferred));
     fault.location = subject_.locate({dtypes_.outputs[i].rank_writer});
@@ -181,6 +185,13 @@ class Comparison {
 
   bool has_empty_input() const {
     return std::ranges::any_of(c_.operands(), [](const Operand* operand) { return is_empty(operand->dims); });
+  }
+
+  bool an_attribute_asks_for(std::int32_t dtype) const {
+    for (std::size_t i = 0; i < c_.attrs.size(); ++i) {
+      if (names_dtype(op_.attrs[i].name) && c_.attrs[i].ints == std::vector<std::int64_t>{dtype}) return true;
+    }
+    return false;
   }
 
   bool has_index_input() const {
@@ -290,6 +301,10 @@ void consult_golden(Subject& subject, GoldenOracle& oracle, const Precedents& pr
       !precedents.is_fair(subject, c)) {
     return;
   }
+  const bool vouched_for =
+      precedents.has_known_form(c) || (answer.ending != Ending::kCrashed && !precedents.breaks_relations(c) &&
+                                       !precedents.has_strange_rank(c));
+  if (!vouched_for) return;
   if (!fault) {
     fault = refusal(subject, c, answer);
     fault->key = "refuses what the golden accepts";

@@ -15,6 +15,11 @@ bool can_broadcast(const Shape& a, const Shape& b) {
   return left == a.rend() || right == b.rend();
 }
 
+Shape without_ones(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
 class Repairs {
  public:
   Repairs(Subject& subject, GoldenOracle& oracle, const Case& c, std::size_t output)
@@ -47,12 +52,68 @@ class Repairs {
     return some;
   }
 
+  // NumPy broadcasts without being asked, so a difference of that kind needs other evidence.
+  bool differs_by_broadcasting() const {
+    const bool copies_weight = std::ranges::any_of(data_, [&](std::size_t k) { return is_copied_weight(k); });
+    return data_.size() > 1 && !copies_weight && (is_enlarged() || fits_into(realized_, inferred_)) &&
+           element_count(realized_) != checked_product(inferred_);
+  }
+
   bool some_repair_works() {
     return data_.size() > 1 && (an_ignored_input_misleads() || another_input_outgrows_the_first());
   }
 
+  // A gradient has the shape of the forward input, which the call states. A golden that works it out from the
+  // other inputs finds another only if they are not of the same forward call.
+  bool is_another_forward_call() const {
+    return name_has(subject_.op().name(), {"_grad", "_backprop", "_backward", "_transpose_v", "_deconv"}) &&
+           c_.operands().size() > 1 && states(inferred_) && !states(realized_) && !is_enlarged();
+  }
+
+  // The function repeats the shape of a later input, which the golden works out from the first.
+  bool echoes_a_derived_input() {
+    return !states(realized_) && !is_enlarged() && std::ranges::any_of(data_, [&](std::size_t k) {
+      Case other = c_;
+      other.operands()[k]->dims = realized_;
+      return k != data_[0] && dims(k) == inferred_ && agreed_shape(other) == realized_;
+    });
+  }
+
+  // Halving 3 gives 2 and 1, which broadcast; halving 9 does not.
+  bool needs_tiny_dims() {
+    const auto is_tiny = [](std::int64_t dim) { return dim == 2 || dim == 3; };
+    const auto has_tiny_dim = [&](std::size_t k) { return std::ranges::any_of(dims(k), is_tiny); };
+    if (!is_enlarged() || std::ranges::none_of(data_, has_tiny_dim)) return false;
+    Case larger = c_;
+    larger.disown();
+    for (const std::size_t k : data_) {
+      for (std::int64_t& dim : larger.operands()[k]->dims) dim *= is_tiny(dim) ? 3 : 1;
+    }
+    return suits_golden(larger) && !oracle_.realize(larger).returned();
+  }
+
+  // Eight 4-bit values may travel in an int32, which a golden is handed unpacked.
+  bool has_packed_input() const {
+    for (std::size_t i = 0; i < c_.inputs.size(); ++i) {
+      const std::vector<std::int32_t>& dtypes = subject_.op().inputs[i].dtypes;
+      if (!c_.inputs[i].empty() && dtype_bits(c_.inputs[i][0].dtype) == 32 &&
+          std::ranges::count(dtypes, 4, dtype_bits) > 0 &&
+          checked_product(inferred_) == 8 * element_count(realized_)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
  private:
   const Shape& dims(std::size_t operand) const { return c_.operands()[operand]->dims; }
+
+  // Whether an input has that shape, or holds it as values.
+  bool states(const Shape& shape) const {
+    return std::ranges::any_of(c_.operands(), [&](const Operand* operand) {
+      return without_ones(operand->constant ? operand->values : operand->dims) == without_ones(shape);
+    });
+  }
 
   // Whether the golden's output is the function's, broadcast.
   bool is_enlarged() const { return fits_into(inferred_, realized_) && inferred_ != realized_; }
@@ -119,16 +180,11 @@ class Repairs {
   bool another_input_outgrows_the_first() {
     const Shape& first = dims(data_[0]);
     Case equal = c_;
-    for (const std::size_t k : data_) {
-      if (can_broadcast(dims(k), first) && !fits_into(dims(k), first)) equal.operands()[k]->dims = first;
-    }
-    if (agreed_shape(equal)) return true;
-    Case scalars = c_;
-    for (std::size_t i = data_.size(); is_enlarged() && i-- > 1 && !is_copied_weight(data_[i]);) {
-      scalars.operands()[data_[i]]->dims = {1};
-      if (agreed_shape(scalars) == inferred_) return true;
-    }
-    return false;
+    return std::ranges::any_of(data_, [&](std::size_t k) {
+      if (!can_broadcast(dims(k), first) || fits_into(dims(k), first)) return false;
+      equal.operands()[k]->dims = first;
+      return agreed_shape(equal).has_value();
+    });
   }
 
   Subject& subject_;
@@ -144,11 +200,16 @@ class Repairs {
 
 Misfit find_misfit(Subject& subject, GoldenOracle& oracle, const Precedents& precedents, const Case& c,
                    std::size_t output) {
-  if (precedents.has_known_form(c)) return Misfit::None;
   Repairs repairs(subject, oracle, c, output);
-  if (repairs.function_broadcasts()) return Misfit::None;
+  if (repairs.has_packed_input()) return Misfit::Certain;
+  if (c.vouched) return Misfit::None;
+  if (repairs.is_another_forward_call() || repairs.echoes_a_derived_input() || repairs.needs_tiny_dims())
+    return Misfit::Possible;
+  if (precedents.has_known_form(c) || repairs.function_broadcasts()) return Misfit::None;
   if (precedents.breaks_relations(c)) return Misfit::Certain;
-  return repairs.some_repair_works() ? Misfit::Possible : Misfit::None;
+  return precedents.has_strange_rank(c) || repairs.differs_by_broadcasting() || repairs.some_repair_works()
+             ? Misfit::Possible
+             : Misfit::None;
 }
 
 }  // namespace npuref::shape_check

@@ -8,7 +8,7 @@ namespace npuref::shape_check {
 // The two then disagree, and neither is wrong.
 enum class Misfit {
   None,
-  Possible,  // they agree once an input is made to fit the others
+  Possible,  // as when they agree once an input is made to fit the others
   Certain,   // the inputs break a relation that every valid call on record keeps
 };
 

@@ -38,7 +38,7 @@ class GoldenOracle {
 
   std::int64_t calls() const { return calls_; }
   // A golden that has used up its CPU time is asked nothing new.
-  static constexpr double kSeconds = 7;
+  static constexpr double kSeconds = 5;
   bool is_spent() const { return seconds_ >= kSeconds; }
   std::int64_t calls_out_of_time() const { return calls_out_of_time_; }
   // Of the calls that failed for want of it.

@@ -54,14 +54,11 @@ std::string layout_of(const Case& c) {
   return format_name(main_operand(c).format);
 }
 
-// A window's list may have entries for the batch and the channels, which it does not cover.
 bool spares_batch_and_channels(const Case& c, std::string_view name, const std::vector<std::int64_t>& list) {
-  const std::size_t rank = main_operand(c).dims.size();
-  if (rank < 4 || list.size() != rank || !name_has(name, {"size", "kernel", "stride", "dilation", "rate"}) ||
-      name_has(name, {"input", "output", "filter"})) {
-    return true;
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    if (list[i] != 1 && is_for_batch_or_channels(c, name, list.size(), i)) return false;
   }
-  return list[0] == 1 && (layout_of(c).ends_with('C') ? list.back() : list[1]) == 1;
+  return true;
 }
 
 // Pooling is not meant for a window that lies wholly in the padding.
@@ -104,7 +101,7 @@ bool has_form_of(const Case& known, const Case& c) {
   return std::ranges::all_of(dims, [&](const Dim& a) {
     return std::ranges::all_of(dims, [&](const Dim& b) {
       return a.operand == b.operand ||
-             ((a.before != 1 || a.now == 1) && (a.before != b.before || a.now == b.now));
+             ((a.before == 1) == (a.now == 1) && (a.before != b.before || a.now == b.now));
     });
   });
 }
@@ -115,6 +112,13 @@ bool name_has(std::string_view name, std::initializer_list<std::string_view> wor
   const std::string padded = "_" + snake_case(name) + "_";
   return std::ranges::any_of(words,
                              [&](std::string_view word) { return padded.find(word) != std::string::npos; });
+}
+
+bool is_for_batch_or_channels(const Case& c, std::string_view name, std::size_t length, std::size_t index) {
+  return length >= 4 && length == main_operand(c).dims.size() &&
+         name_has(name, {"size", "kernel", "stride", "dilation", "rate"}) &&
+         !name_has(name, {"input", "output", "filter"}) &&
+         (index == 0 || index == (layout_of(c).ends_with('C') ? length - 1 : 1));
 }
 
 Precedents::Precedents(const Interface& op, const std::vector<Case>& calls, const cann::Literals& literals,
@@ -136,8 +140,10 @@ bool Precedents::has_known_form(const Case& c) const {
 
 bool Precedents::breaks_relations(const Case& c) const {
   using Relation = bool (*)(const Shape&, const Shape&);
-  constexpr Relation kRelations[] = {[](const Shape& a, const Shape& b) { return a == b; }, fits_into,
-                                     [](const Shape& a, const Shape& b) { return a.size() == b.size(); }};
+  constexpr Relation kRelations[] = {
+      [](const Shape& a, const Shape& b) { return a == b; }, fits_into,
+      [](const Shape& a, const Shape& b) { return a.size() == b.size(); },
+      [](const Shape& a, const Shape& b) { return a.size() < 2 || b.size() < 2 || a.back() == b.back(); }};
   const auto breaks = [&](std::size_t i, std::size_t j, Relation holds) {
     const auto has_both = [&](const Case& call) {
       return !call.inputs[i].empty() && !call.inputs[j].empty();
@@ -152,6 +158,18 @@ bool Precedents::breaks_relations(const Case& c) const {
     for (std::size_t j = 0; j < c.inputs.size(); ++j) {
       if (std::ranges::any_of(kRelations, std::bind_front(breaks, i, j))) return true;
     }
+  }
+  return false;
+}
+
+bool Precedents::has_strange_rank(const Case& c) const {
+  for (std::size_t i = 0; i < c.inputs.size(); ++i) {
+    std::multiset<std::size_t> ranks;
+    for (const Case& call : calls_) {
+      if (!call.inputs[i].empty()) ranks.insert(call.inputs[i][0].dims.size());
+    }
+    if (c.inputs[i].empty() || c.inputs[i][0].constant || std::ssize(ranks) < kCallsForRelation) continue;
+    if (*ranks.begin() == *ranks.rbegin() && !ranks.contains(c.inputs[i][0].dims.size())) return true;
   }
   return false;
 }
@@ -234,8 +252,14 @@ bool Precedents::has_fair_constants(const Case& c) const {
     const std::string& name = op_.inputs[i].name;
     for (const Operand& operand : c.inputs[i]) {
       if (!op_.inputs[i].value_dependent) continue;
+      const bool is_mask =
+          std::ssize(calls_) >= kCallsForRelation && std::ranges::all_of(calls_, [&](const Case& known) {
+            return !known.inputs[i].empty() && !known.inputs[i][0].values.empty() &&
+                   std::ranges::max(known.inputs[i][0].values) <= 1;
+          });
       const auto is_fair_value = [&](std::int64_t value) {
-        return value > 0 || (value == 0 && !name_has(name, {"size", "shape", "stride", "num", "_k_"})) ||
+        return (value > 0 && (value == 1 || !is_mask)) ||
+               (value == 0 && !name_has(name, {"size", "shape", "stride", "num", "_k_"})) ||
                std::ranges::any_of(calls_, [&](const Case& known) {
                  return !known.inputs[i].empty() && has(known.inputs[i][0].values, value);
                });
@@ -262,6 +286,7 @@ bool Precedents::has_fair_formats(Subject& subject, const Case& c) const {
     if (rank != format_name(operand->format).size()) return false;
   }
   if (main.format != kFormatNd) return format_name(main.format) == layout;
+  if (layout != "ND" && layout.size() != main.dims.size()) return has_known_form(c);
   // ND says nothing of where the channels are, so the function must not go by it.
   for (const std::string_view name : {"NCHW", "NHWC", "NCDHW", "NDHWC"}) {
     if (name.size() != main.dims.size() || (layout != "ND" && layout != name)) continue;

@@ -9,6 +9,9 @@ namespace npuref::shape_check {
 // Whether the name, in snake case and between underscores, holds one of the words.
 bool name_has(std::string_view name, std::initializer_list<std::string_view> words);
 
+// Whether an entry of a window's list is for a dim that the window does not cover.
+bool is_for_batch_or_channels(const Case& c, std::string_view name, std::size_t length, std::size_t index);
+
 // A golden completes many calls that the operator is not meant for: it ignores a mode that it does not know,
 // and NumPy broadcasts what has to be equal. This is the further evidence that a call is valid.
 class Precedents {
@@ -21,8 +24,12 @@ class Precedents {
   // across inputs still are.
   bool has_known_form(const Case& c) const;
 
-  // Whether two inputs differ in shape or rank, or one outgrows the other, as in none of several valid calls.
+  // Whether two inputs differ in shape, rank or width, or one outgrows the other, as in none of several valid
+  // calls.
   bool breaks_relations(const Case& c) const;
+
+  // Whether an input has one rank in all of several valid calls, and another here.
+  bool has_strange_rank(const Case& c) const;
 
   // Whether the formats, the first input's rank and every setting make sense, in a case that the function
   // does not refuse.

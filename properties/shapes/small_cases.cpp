@@ -188,6 +188,26 @@ void SmallCases::nudge_setting(Case& c) {
   }
 }
 
+// Every setting at once, as a fault may need a window, a stride and a dilation together.
+void SmallCases::shake_settings(Case& c) {
+  for (std::size_t attr = 0; attr < c.attrs.size(); ++attr) {
+    const std::string& name = op_.attrs[attr].name;
+    std::vector<std::int64_t>& numbers = c.attrs[attr].ints;
+    const bool is_extent =
+        name_has(name, {"size", "kernel", "window", "stride", "step", "dilation", "rate", "pad"});
+    if (!is_extent || numbers.empty() || c.attrs[attr].kind == AttrKind::kBool) {
+      if (!name_has(name, {"format"}) && choices_.one_in(3)) guess_setting(c, attr);
+      continue;
+    }
+    const bool pads = name_has(name, {"pad"});
+    const std::int64_t least = pads ? 0 : 1;
+    const std::int64_t most = pads ? choices_.below(2) : choices_.between(2, 3);
+    for (std::size_t i = 0; i < numbers.size(); ++i) {
+      if (!is_for_batch_or_channels(c, name, numbers.size(), i)) numbers[i] = choices_.between(least, most);
+    }
+  }
+}
+
 // One dim, with those that are likely to be the same: of that size, or at that place from either end.
 void SmallCases::resize_one(Case& c) {
   const std::vector<Operand*> operands = data_operands(c);
@@ -301,12 +321,13 @@ Case SmallCases::scaled_down(Case c) {
 Case SmallCases::changed(Case c, const cann::Trace& trace) {
   const bool has_settings = !c.attrs.empty() || std::ranges::any_of(op_.inputs, &ParamDecl::value_dependent);
   for (int steps = choices_.pick({1, 1, 2, 3}); steps > 0 && !c.inputs.empty(); --steps) {
-    const std::uint32_t what = choices_.below(has_settings ? 16 : 10);
+    const std::uint32_t what = choices_.below(has_settings ? 18 : 10);
     if (what < 4) mutator_.mutate(c, trace);
     if (what >= 4 && what < 7) resize_one(c);
     if (what == 7) resize_all(c);
     if (what == 8 || what == 9) broadcast(c);
-    if (what >= 10) nudge_setting(c);
+    if (what >= 10 && what < 15) nudge_setting(c);
+    if (what >= 15) shake_settings(c);
   }
   lay_out(c);
   c.disown();

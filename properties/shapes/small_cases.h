@@ -34,6 +34,7 @@ class SmallCases {
   void resize_all(Case& c);
   void broadcast(Case& c);
   void nudge_setting(Case& c);
+  void shake_settings(Case& c);
   void nudge(const Case& c, std::string_view name, std::vector<std::int64_t>& numbers);
   void lay_out(Case& c);
 
