@@ -12,6 +12,7 @@ npuref_library(cli
   got_directory.cpp
   infer_command.cpp
   main.cpp
+  operator_option.cpp
   ops_command.cpp
   run_command.cpp
   selection.cpp
@@ -19,6 +20,7 @@ npuref_library(cli
   PUBLIC npuref::runtime
   PRIVATE
   npuref::io
+  npuref::operator_folder
   npuref::properties
   npuref::report
   npuref::shape_check
@@ -39,8 +41,9 @@ if(NPUREF_BUILD_TESTS)
   npuref_compile_options(bare_program)
   target_link_libraries(bare_program PRIVATE npuref::cli)
 endif()
-npuref_test(command_line command_line_test.cpp files_test.cpp
+npuref_test(command_line command_line_test.cpp files_test.cpp operator_option_test.cpp
   LINK npuref::io npuref::runtime nlohmann_json::nlohmann_json)
+npuref_test_runs_goldens(command_line)
 if(NPUREF_BUILD_TESTS)
   target_compile_definitions(command_line_test PRIVATE NPUREF_PROGRAM="$<TARGET_FILE:npuref>"
                                                        FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"

@@ -18,6 +18,8 @@ struct Program {
   std::string name;
   std::span<const Operator> operators;      // commands know no others
   std::vector<std::string> operator_words;  // the options that chose them, for replay lines to repeat
+  std::function<void(Call&, std::uint32_t seed)>
+      prepare_row;  // makes a CSV row's random inputs valid, if set
 
   // Throws Error that lists the operators.
   const Operator& get(std::string_view op) const;

@@ -17,7 +17,8 @@ int gen_from_csv(const Program& program, const GenArguments& arguments) {
       .soc = selection.soc.empty() ? std::nullopt : std::optional(parse_soc(selection.soc)),
       .most_of_each = selection.cases,
       .shard = selected_shard(selection),
-      .seed = selection.seed};
+      .seed = selection.seed,
+      .prepare = program.prepare_row};
   CaseWriter writer(arguments);
   const ttk::RowCounts counts = ttk::convert_rows(
       arguments.csv, choice,

@@ -8,6 +8,7 @@
 #include <iostream>
 
 #include "npuref/cli/command.h"
+#include "npuref/cli/operator_option.h"
 #include "npuref/core/error.h"
 #include "npuref/io/mapped_file.h"
 #include "npuref/io/text.h"
@@ -94,9 +95,15 @@ int run_program(Program program, int argc, char** argv) {
   app.set_version_flag("--version", "npuref " NPUREF_VERSION);
   app.require_subcommand(0, 1);
   app.footer("Exit status: 0 all holds, 1 a fault was found, 2 could not judge or run.");
-  const Command commands[] = {ops_command(program),   infer_command(program), run_command(program),
-                              check_command(program), gen_command(program),   compare_command(program)};
-  for (const Command& command : commands) declare(app, command);
+  OperatorOption own_operator;
+  Command commands[] = {ops_command(program),   infer_command(program), run_command(program),
+                        check_command(program), gen_command(program),   compare_command(program)};
+  for (Command& command : commands) {
+    // `infer` needs shape rules, which a folder does not give.
+    if (command.name != "infer")
+      command.options = command.options + own_operator.options(command.name == "check");
+    declare(app, command);
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -105,6 +112,7 @@ int run_program(Program program, int argc, char** argv) {
   for (const Command& command : commands) {
     if (!app.got_subcommand(command.name)) continue;
     check_combination(*app.get_subcommand(command.name), command);
+    own_operator.apply(program);
     return command.run();
   }
   std::cerr << app.help();

@@ -60,7 +60,7 @@ function(npuref_library name)
   target_link_libraries(npuref_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
   if(name MATCHES "^(core|infer|kernels|reference|cases|runtime)$")
     npuref_export(npuref_${name} runtime)
-  elseif(name MATCHES "^(cli|ttk)$")
+  elseif(name MATCHES "^(cli|operator_folder|ttk)$")
     npuref_export(npuref_${name} cli)
   elseif(NOT name MATCHES "^(fuzz|workloads|zoo)$")
     npuref_export(npuref_${name} tools)
@@ -83,11 +83,14 @@ function(npuref_test name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 endfunction()
 
-# Gives the test NAME a Python with NumPy, as NPUREF_TEST_PYTHON: the module's, scripts/test's or the system's.
+# Gives the test NAME a Python with NumPy (the module's, scripts/test's or the system's), the example of a CANN
+# folder, and a directory to compile it in.
 function(npuref_test_runs_goldens name)
   if(NPUREF_BUILD_TESTS)
     get_filename_component(chosen "${Python_EXECUTABLE}" DIRECTORY)
     find_program(python python3 HINTS "${chosen}" "${PROJECT_SOURCE_DIR}/build/venv/bin" NO_CACHE)
-    target_compile_definitions(${name}_test PRIVATE NPUREF_TEST_PYTHON="${python}")
+    target_compile_definitions(${name}_test PRIVATE NPUREF_TEST_PYTHON="${python}"
+      NPUREF_EXAMPLE_FOLDER="${PROJECT_SOURCE_DIR}/examples/cann/window_mean"
+      NPUREF_GOLDEN_SCRATCH="${CMAKE_CURRENT_BINARY_DIR}")
   endif()
 endfunction()

@@ -95,6 +95,7 @@ json describe_call(const Request& request, const std::filesystem::path& exchange
                {"attributes", json::array()},
                {"extras", describe_context(request)},
                {"make_inputs", request.make_inputs},
+               {"only_inputs", request.only_inputs},
                {"exchange", exchange.string()},
                {"seed", request.seed},
                {"seconds", request.seconds}};

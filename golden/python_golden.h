@@ -58,6 +58,7 @@ struct Request {
   std::vector<Slot> outputs;  // their dtypes and formats; shapes are never told
   std::string soc;            // "Ascend950"
   bool make_inputs = false;   // pass the inputs through the input function first
+  bool only_inputs = false;   // and then do not call the golden
   bool with_data = false;
   std::uint32_t seed = 0;
   double seconds = 1;  // of CPU time

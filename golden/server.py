@@ -231,7 +231,9 @@ class Golden:
         assert self.entry is not None
         if not self.takes_torch:
             try:
-                return invoke(self.function, inputs, attributes, extras)
+                result = invoke(self.function, inputs, attributes, extras)
+                self.has_returned = True
+                return result
             except (TypeError, AttributeError):
                 if self.entry.registered or self.has_returned:
                     raise
@@ -276,8 +278,8 @@ class Golden:
                 made = made if isinstance(made, (list, tuple)) else [made]
                 inputs = [each(to_numpy, operand) for operand in [*made, *inputs[len(made) :]][: len(inputs)]]
             reply["inputs"] = [each(describe, operand) for operand in inputs]
-        reply["outputs"] = [each(describe, value) for value in flatten(self.run(inputs, attributes, extras))]
-        self.has_returned = True
+        result = [] if request["only_inputs"] else self.run(inputs, attributes, extras)
+        reply["outputs"] = [each(describe, value) for value in flatten(result)]
         if exchange:
             Path(exchange + ".reply").write_bytes(written)
         return reply

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "npuref/io/text.h"
+#include "npuref/reference/reference.h"
 #include "npuref/ttk/case_name.h"
 #include "npuref/ttk/row_case.h"
 
@@ -43,8 +44,12 @@ class Converter {
     if (number >= choice_.most_of_each.value_or(number + 1)) return skip("beyond --cases");
     if (!choice_.shard.contains(std::ssize(lines_) - 1)) return skip(kOtherShards);
     if (const std::optional<io::CaseFile> file = build(*op, row, *soc, name)) {
-      listener_.on_case(first->first, *file);
-      ++converted_;
+      try {
+        listener_.on_case(first->first, *file);
+        ++converted_;
+      } catch (const reference::NoVerdict& refusal) {
+        refuse(fmt::format("line {}: {}", row.line, refusal.what()));
+      }
     }
   }
 
@@ -70,6 +75,10 @@ class Converter {
                                     const std::string& name) {
     try {
       RowCase built = to_case(op, row, soc, choice_.seed);
+      if (choice_.prepare && !names_files(row.inputs)) {
+        io::at_place(fmt::format("line {}", row.line),
+                     [&] { choice_.prepare(built.call, static_cast<std::uint32_t>(choice_.seed)); });
+      }
       for (const std::string& warning : built.warnings)
         listener_.on_warning(fmt::format("line {}: {}", row.line, warning));
       io::CaseFile file{std::move(built.call), std::move(built.goldens), {{kNameKey, name}}};

@@ -21,6 +21,7 @@ struct RowChoice {
   std::optional<std::int64_t> most_of_each;
   cases::Shard shard;
   std::uint64_t seed = 0;
+  std::function<void(Call&, std::uint32_t seed)> prepare;  // an input function, for inputs that were drawn
 };
 
 struct RowListener {

@@ -119,13 +119,6 @@ void check_size(const Call& call, std::int64_t max_bytes) {
     throw Error(fmt::format("its inputs take {:.0f} bytes; the limit is {}", bytes, max_bytes));
 }
 
-bool names_files(const std::vector<io::TtkSlot>& slots) {
-  return std::ranges::any_of(slots, [](const io::TtkSlot& slot) {
-    return std::ranges::any_of(slot.tensors,
-                               [](const io::TtkTensor& tensor) { return !tensor.file.empty(); });
-  });
-}
-
 Tensor read_tensor(const std::string& file, const std::string& name, const Tensor& type) {
   std::error_code no_such_file;
   if (!std::filesystem::is_regular_file(file, no_such_file)) {
@@ -199,6 +192,13 @@ void warn_of_output_types(RowCase& result, const OutputTypes& types, const io::T
 }
 
 }  // namespace
+
+bool names_files(const std::vector<io::TtkSlot>& slots) {
+  return std::ranges::any_of(slots, [](const io::TtkSlot& slot) {
+    return std::ranges::any_of(slot.tensors,
+                               [](const io::TtkTensor& tensor) { return !tensor.file.empty(); });
+  });
+}
 
 const Operator* operator_of(const io::TtkRow& row, std::span<const Operator> among) {
   for (const Operator& op : among) {

@@ -11,6 +11,9 @@ namespace npuref::ttk {
 
 inline constexpr std::int64_t kMaxRowBytes = std::int64_t{8} << 30;
 
+// Whether the row gives files for those operands.
+bool names_files(const std::vector<io::TtkSlot>& slots);
+
 // Null for a row of another operator.
 const Operator* operator_of(const io::TtkRow& row, std::span<const Operator> among = operators());
 

@@ -40,11 +40,11 @@ std::vector<std::string> warnings(const Result& result) { return findings_of(res
 class AgainstGolden : public testing::Test {
  protected:
   void SetUp() override {
-    setenv("NPUREF_CACHE_DIR", NPUREF_SCRATCH "/cache", 1);
+    setenv("NPUREF_CACHE_DIR", NPUREF_GOLDEN_SCRATCH "/cache", 1);
     setenv("NPUREF_PYTHON", NPUREF_TEST_PYTHON, 1);
     unsetenv("CXXFLAGS");
     fs::remove_all(root_);
-    fs::copy(NPUREF_EXAMPLE, root_, fs::copy_options::recursive);
+    fs::copy(NPUREF_EXAMPLE_FOLDER, root_, fs::copy_options::recursive);
     fs::remove_all(root_ / "tests/st");
     io::make_directories(root_ / ".git");
   }
@@ -60,7 +60,7 @@ class AgainstGolden : public testing::Test {
     return check_shape_functions(options).results.at(0);
   }
 
-  fs::path root_ = fs::canonical(NPUREF_SCRATCH) / "window mean";
+  fs::path root_ = fs::canonical(NPUREF_GOLDEN_SCRATCH) / "window mean";
 };
 
 TEST_F(AgainstGolden, TheExamplePassesWithAKnownAnswer) {

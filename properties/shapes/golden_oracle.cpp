@@ -10,22 +10,6 @@ namespace {
 
 constexpr int kMostVainRetries = 8;
 
-Attribute to_attribute(const AttrValue& value) {
-  std::vector<double> reals(value.floats.size());
-  std::ranges::transform(value.floats, reals.begin(), as_written);
-  switch (value.kind) {
-    case AttrKind::kInt:
-    case AttrKind::kType: return value.ints.at(0);
-    case AttrKind::kBool: return value.ints.at(0) != 0;
-    case AttrKind::kFloat: return reals.at(0);
-    case AttrKind::kString: return value.strings.at(0);
-    case AttrKind::kListFloat: return reals;
-    case AttrKind::kListString:
-    case AttrKind::kTensor: return {};
-    default: return value.ints;
-  }
-}
-
 bool holds_integers(std::string_view dtype) {
   return dtype.starts_with("int") || dtype.starts_with("uint") || dtype == "bool";
 }
@@ -34,21 +18,6 @@ bool has_integer_data(const Case& c) {
   return std::ranges::any_of(c.operands(), [](const Operand* operand) {
     return !operand->constant && holds_integers(dtype_name(operand->dtype));
   });
-}
-
-// The definition's dtype, or the one of its dtypes that an attribute or else the first input names.
-std::int32_t declared_dtype(const Interface& op, const Case& c, std::size_t output) {
-  std::vector<std::int32_t> dtypes;
-  for (const Combination* combination : matching_combinations(op, c)) {
-    std::ranges::copy(combination->outputs[output].dtypes, std::back_inserter(dtypes));
-  }
-  for (std::size_t i = 0; i < op.attrs.size(); ++i) {
-    if (!names_dtype(op.attrs[i].name) || c.attrs[i].ints.size() != 1) continue;
-    if (const auto named = std::ranges::find(dtypes, c.attrs[i].ints[0]); named != dtypes.end())
-      return *named;
-  }
-  const std::int32_t first = c.operands().empty() ? 0 : c.operands()[0]->dtype;
-  return dtypes.empty() || std::ranges::count(dtypes, first) > 0 ? first : dtypes[0];
 }
 
 Case with_inputs(Case c, const std::vector<golden::Slot>& inputs) {
@@ -70,6 +39,36 @@ std::string key_of(const Interface& op, Case c) {
 }
 
 }  // namespace
+
+Attribute to_attribute(const AttrValue& value) {
+  std::vector<double> reals(value.floats.size());
+  std::ranges::transform(value.floats, reals.begin(), as_written);
+  switch (value.kind) {
+    case AttrKind::kInt:
+    case AttrKind::kType: return value.ints.at(0);
+    case AttrKind::kBool: return value.ints.at(0) != 0;
+    case AttrKind::kFloat: return reals.at(0);
+    case AttrKind::kString: return value.strings.at(0);
+    case AttrKind::kListFloat: return reals;
+    case AttrKind::kListString:
+    case AttrKind::kTensor: return {};
+    default: return value.ints;
+  }
+}
+
+std::int32_t declared_dtype(const Interface& op, const Case& c, std::size_t output) {
+  std::vector<std::int32_t> dtypes;
+  for (const Combination* combination : matching_combinations(op, c)) {
+    std::ranges::copy(combination->outputs[output].dtypes, std::back_inserter(dtypes));
+  }
+  for (std::size_t i = 0; i < op.attrs.size(); ++i) {
+    if (!names_dtype(op.attrs[i].name) || c.attrs[i].ints.size() != 1) continue;
+    if (const auto named = std::ranges::find(dtypes, c.attrs[i].ints[0]); named != dtypes.end())
+      return *named;
+  }
+  const std::int32_t first = c.operands().empty() ? 0 : c.operands()[0]->dtype;
+  return dtypes.empty() || std::ranges::count(dtypes, first) > 0 ? first : dtypes[0];
+}
 
 golden::Request to_request(const Interface& op, const Case& c) {
   golden::Request request{.soc = platform_name(c.soc)};

@@ -18,6 +18,13 @@ struct Realized {
   bool returned() const { return failure.empty(); }
 };
 
+// Unset for a kind that a golden is not given.
+Attribute to_attribute(const AttrValue& value);
+
+// The definition's dtype for an output, or the one of its dtypes that an attribute or else the first input
+// names.
+std::int32_t declared_dtype(const Interface& op, const Case& c, std::size_t output);
+
 // The case's attributes and the types of its operands, as a golden is told them.
 golden::Request to_request(const Interface& op, const Case& c);
 
