@@ -56,7 +56,7 @@ const cann::Definition& main_definition(const cann::Program& program, const cann
 // All that an operator's functions keep running.
 struct Folder {
   explicit Folder(const fs::path& folder)
-      : compiler(num_threads(), false),
+      : compiler(num_threads()),
         builder(compiler, compiler.include_search({}), [](const std::string&) { return false; }),
         program(builder.build(main_file(folder))),
         host(program, compiler.kit()) {

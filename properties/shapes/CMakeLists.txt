@@ -46,7 +46,3 @@ endif()
 
 npuref_test(golden_check golden_check_test.cpp LINK npuref::shape_check)
 npuref_test_runs_goldens(golden_check)
-if(NPUREF_BUILD_TESTS)
-  target_compile_definitions(golden_check_test PRIVATE NPUREF_EXAMPLE="${PROJECT_SOURCE_DIR}/examples/operator/window_mean"
-                                                       NPUREF_SCRATCH="${CMAKE_CURRENT_BINARY_DIR}")
-endif()
