@@ -12,7 +12,7 @@
 namespace npuref {
 namespace {
 
-void attach(Call& call, std::string_view name, DType dtype, Shape shape, std::uint64_t address,
+void attach(Call& call, std::string_view name, DType dtype, const Shape& shape, std::uint64_t address,
             const FollowAddress& follow) {
   try {
     const std::int64_t bytes = byte_size(dtype, shape);

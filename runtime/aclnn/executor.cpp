@@ -85,8 +85,8 @@ void Executor::take(const Parameter& parameter, const char* text) {
 }
 
 bool Executor::is_given(const Operand& output) {
-  return output.view && !(output.parameter->presence == Presence::IFF_PRODUCED_OR_ONE &&
-                          output.view->description().shape == Shape{1});
+  return output.view && (output.parameter->presence != Presence::IFF_PRODUCED_OR_ONE ||
+                         output.view->description().shape != Shape{1});
 }
 
 // Returns whether the output is to be written.
