@@ -1,6 +1,7 @@
 // Times the smallest calls that a chip takes, through the C++ API and through both phases of aclnn.
 #include <benchmark/benchmark.h>
 
+#include <iostream>
 #include <stdexcept>
 
 #include "acl/acl.h"
@@ -35,8 +36,9 @@ struct Operand {
   aclTensor* acl;
 };
 
-void add_pair(const std::string& name, auto through_cpp, auto prepare, auto launch, auto... arguments) {
-  benchmark::RegisterBenchmark((name + "/c++").c_str(), [=](benchmark::State& state) mutable {
+void add_pair(const std::string& name, const auto& through_cpp, auto prepare, auto launch,
+              auto... arguments) {
+  benchmark::RegisterBenchmark((name + "/c++").c_str(), [=](benchmark::State& state) {
     for ([[maybe_unused]] auto turn : state) through_cpp();
   });
   benchmark::RegisterBenchmark((name + "/aclnn").c_str(), [=](benchmark::State& state) {
@@ -108,11 +110,14 @@ void add_nsa_compress() {
 }  // namespace
 }  // namespace npuref::bench
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   benchmark::Initialize(&argc, argv);
   for (const int shards : {2, 16}) npuref::bench::add_attention_update(shards);
   npuref::bench::add_dynamic_mx_quant();
   npuref::bench::add_mhc_pre();
   npuref::bench::add_nsa_compress();
   benchmark::RunSpecifiedBenchmarks();
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }
