@@ -47,6 +47,9 @@ struct Arguments {
 int check(const Program& program, const Arguments& arguments) {
   const auto& [common, port, infer] = arguments;
   check_writable(common.files);
+  if (!common.replay.empty() && (common.selection.cases || !common.selection.shard.empty())) {
+    warn("--replay runs one case, so --cases and --shard have no effect");
+  }
   if (!infer.paths.empty()) return finish(check_infer(program, common, infer), common.files);
   if (port.command) return finish(check_port(program, common, port), common.files);
   return finish(check_ourselves(program, common), common.files);

@@ -88,6 +88,11 @@ TEST_F(CommandLine, ServesAUsersOperatorThatHasOnlyCasesAndAReference) {
   bare(0, "compare cases/merge_00001.safetensors got");
   EXPECT_THAT(bare(1, "compare cases/merge_00002.safetensors got"), HasSubstr(BARE_PROGRAM " compare"));
   EXPECT_THAT(npuref(2, "compare cases/merge_00001.safetensors got"), HasSubstr("no operator 'Merge'"));
+
+  setenv("MERGE_REFUSES", "1", 1);
+  EXPECT_THAT(bare(2, "gen --cases 2 -o none"), HasSubstr("2 more left out"));
+  EXPECT_THAT(bare(2, "compare cases/merge_00001.safetensors got"), HasSubstr("UNTESTED"));
+  unsetenv("MERGE_REFUSES");
 }
 
 TEST_F(CommandLine, ChecksItself) {

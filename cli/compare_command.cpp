@@ -9,6 +9,7 @@
 #include "npuref/core/error.h"
 #include "npuref/io/arguments.h"
 #include "npuref/judge/dump.h"
+#include "npuref/reference/reference.h"
 #include "npuref/report/render.h"
 #include "npuref/runtime/operators.h"
 #include "npuref/runtime/run.h"
@@ -98,6 +99,8 @@ class Comparison {
   void attempt(const std::string& name, const std::function<void()>& body) {
     try {
       body();
+    } catch (const reference::NoVerdict& error) {
+      report_.results.push_back({.name = name, .unjudged = {verify::no_verdict(error.what())}});
     } catch (const InvalidInput& error) {
       const bool may_be_a_form = error.rule() == "dtype" && !operands_.values.empty();
       const std::string hint =
@@ -131,6 +134,19 @@ class Comparison {
       judge_case_file(file);
     }
     if (directory_) verify::add(report_.unjudged, directory_->unpaired(files));
+    count_untested();
+  }
+
+  // Among many cases, a few that nobody could judge are counted, and do not deny the rest their pass.
+  void count_untested() {
+    std::erase_if(report_.results, [&](const verify::Result& result) {
+      if (result.verdict() != verify::Verdict::Untested) return false;
+      verify::add(report_.unjudged, {.unit = "case",
+                                     .reason = "for which the operator leaves most values open, or has none",
+                                     .example = result.name,
+                                     .weight = verify::Unjudged::Weight::Inherent});
+      return true;
+    });
   }
 
   void judge_case_file(const fs::path& path) {

@@ -156,8 +156,37 @@ TEST_F(Files, LooseDumpsAreJudgedInTheFormsThatPeopleSave) {
   EXPECT_THAT(replay, AllOf(HasSubstr("compare DynamicMxQuant"), HasSubstr("y=@y.safetensors")));
 }
 
+TEST_F(Files, ACaseWithNoVerdictIsCountedAmongOthers) {
+  Call call = io::read_case("cases/mhc_pre.safetensors", get_operator).call;
+  const Tensor x = call.input("x");
+  call.set_input("x", from_doubles(DType::BFloat16, x.shape(), std::vector(x.size(), 3e38)));
+  io::write_case("cases/open.safetensors", call);
+  npuref(0, "run cases/open.safetensors -o got/open.safetensors");
+  EXPECT_THAT(npuref(2, "compare cases/open.safetensors got"), HasSubstr("UNTESTED"));
+  EXPECT_THAT(npuref(0, "compare cases got"),
+              HasSubstr("1 case for which the operator leaves most values open"));
+}
+
+TEST_F(Files, ManyFailuresAreGroupedByFault) {
+  npuref(0, "gen NsaCompress --only input[-1]=80 --cases 12 -o many");
+  fs::create_directory("dump");
+  for (const fs::directory_entry& entry : fs::directory_iterator("many")) {
+    const Tensor right = io::read_case(entry.path(), get_operator).expected.at(0).tensor;
+    if (entry.path().stem() == "nsa_compress_00001") continue;
+    save_raw("dump" / entry.path().stem().concat("_output_0.bin"),
+             from_doubles(right.dtype(), right.shape(), std::vector(right.size(), 12345.0)));
+  }
+  const auto grouped =
+      AllOf(HasSubstr("fault 2 of 2"), testing::ContainsRegex("fault . of 2, in [0-9]+ cases"),
+            HasSubstr("TTK drew its own inputs"));
+  EXPECT_THAT(npuref(1, "compare many dump --html out.html --json out.json"), grouped);
+  EXPECT_THAT(contents("out.html"), grouped);
+  EXPECT_THAT(json("out.json")["faults"].dump(), HasSubstr("TTK drew its own inputs"));
+}
+
 TEST_F(Files, NoOptionIsIgnoredInSilence) {
   EXPECT_THAT(npuref(2, "gen --csv  -o d"), HasSubstr("--csv is empty"));
+  EXPECT_THAT(npuref(0, "check MhcPre --replay 0 --cases 5"), HasSubstr("have no effect"));
   EXPECT_THAT(npuref(0, "run cases/mhc_pre.safetensors --soc ascend910b -o out"),
               HasSubstr("device limit on ascend910b"));
 }

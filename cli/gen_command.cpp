@@ -7,6 +7,7 @@
 #include "npuref/cli/case_writer.h"
 #include "npuref/cli/selection.h"
 #include "npuref/cli/terminal.h"
+#include "npuref/reference/reference.h"
 
 namespace npuref::cli {
 namespace {
@@ -25,25 +26,35 @@ int gen(const Program& program, const GenArguments& arguments) {
                         cases::Domain(*op, selection.only));
   }
   CaseWriter writer(arguments);
+  bool mostly_left_out = false;
 
   for (std::size_t i = 0; i < selected.size(); ++i) {
     const Operator& op = *selected[i];
     std::int64_t written = 0;
+    std::int64_t left_out = 0;
     for (std::int64_t number = 0; number < cases + (selection.huge ? 1 : 0); ++number) {
       const std::optional<cases::SuiteCase> next = number < cases ? suites[i].next() : suites[i].next_huge();
       if (!next) print(fmt::format("{}: the chip and --only allow no case of 2^31 elements\n", op.name()));
       if (!next || !shard.contains(number)) continue;
       show_progress(op.name(), number, cases);
-      writer.write(next->name, cases::expand(next->recipe),
-                   {{"seed", std::to_string(selection.seed)},
-                    {"edges", fmt::to_string(fmt::join(cases::edges_of(next->recipe), "; "))}});
-      ++written;
+      try {
+        writer.write(next->name, cases::expand(next->recipe),
+                     {{"seed", std::to_string(selection.seed)},
+                      {"edges", fmt::to_string(fmt::join(cases::edges_of(next->recipe), "; "))}});
+        ++written;
+      } catch (const reference::NoVerdict& error) {
+        if (++left_out == 1)
+          warn(fmt::format("{} is left out, as are any like it: {}", next->name, error.what()));
+      }
     }
     print(fmt::format("{}: {} cases for {}, seed {}, in {}\n", op.name(), written,
                       to_string(selected_chip(selection, op)), selection.seed, arguments.directory));
+    if (left_out > 0)
+      print(fmt::format("{}: {} more left out, since the reference has no answer\n", op.name(), left_out));
+    mostly_left_out |= left_out > written;
   }
   writer.finish();
-  return 0;
+  return mostly_left_out ? 2 : 0;
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 #include "npuref/core/error.h"
 #include "npuref/io/case_file.h"
 #include "npuref/io/forms.h"
+#include "npuref/judge/symptoms.h"
+#include "npuref/reference/reference.h"
 #include "npuref/runtime/run.h"
 
 namespace npuref::verify {
@@ -64,6 +66,7 @@ Sorted sort_out(const Call& call, const NamedTensors& got, bool picked) {
 
 // It replaces any other cause: one that fits values from other inputs does so by chance.
 void name_cause(Result& result, const std::string& cause) {
+  constexpr int kAmpleEvidence = 64;
   constexpr std::string_view kLabel = "likely cause: ";
   const auto is_gross = [](const OutputReport& output) {
     return output.wrong > element_count(output.shape) / 2;
@@ -77,18 +80,28 @@ void name_cause(Result& result, const std::string& cause) {
     std::erase_if(finding.details, [&](const std::string& detail) { return detail.starts_with(kLabel); });
     finding.details.push_back(std::string(kLabel) + cause);
   }
+  Symptoms symptoms = *result.symptoms;
+  for (OutputSymptoms& output : symptoms.wrong)
+    output.matches = {{.cause = cause, .evidence = kAmpleEvidence}};
+  result.symptoms = std::make_shared<const Symptoms>(std::move(symptoms));
 }
 
 }  // namespace
 
 Result compare_dump(std::string name, const Call& call, const NamedTensors& got, const DumpOrigin& origin,
-                    const CompareOptions& options) {
-  Sorted sorted = sort_out(call, got, origin.picked);
+                    CompareOptions options) {
+  Sorted sorted;
+  try {
+    sorted = sort_out(call, got, origin.picked);
+  } catch (const reference::NoVerdict& error) {
+    return {.name = std::move(name), .unjudged = {no_verdict(error.what())}};
+  }
   if (origin.picked && sorted.outputs.empty()) {
     throw Error(call.signature().name +
                 ": no output that these attributes produce is given, so there is nothing to judge");
   }
-  Result result = (origin.picked ? compare_stored : compare)(std::move(name), call, sorted.outputs, options);
+  options.partial |= origin.picked;
+  Result result = compare(std::move(name), call, sorted.outputs, options);
   for (Unjudged& gap : sorted.unjudged) add(result.unjudged, std::move(gap));
   result.notes.insert(result.notes.end(), origin.notes.begin(), origin.notes.end());
   result.notes.insert(result.notes.end(), sorted.notes.begin(), sorted.notes.end());

@@ -19,6 +19,6 @@ struct DumpOrigin {
 // As compare(), for outputs that someone saved: each may be in any form of io/forms.h, and a note then says
 // so. A live port's outputs go to compare() itself. `got` may hold other tensors, which are counted.
 Result compare_dump(std::string name, const Call& call, const NamedTensors& got, const DumpOrigin& origin,
-                    const CompareOptions& options = {});
+                    CompareOptions options = {});
 
 }  // namespace npuref::verify
