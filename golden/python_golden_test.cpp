@@ -87,6 +87,10 @@ TEST_F(Golden, APlainFunctionNeedsNoParameterForADefault) {
   EXPECT_EQ(golden->call(request).failure, "");
   request.attributes[0].is_default = false;
   EXPECT_THAT(golden->call(request).failure, HasSubstr("'axis'"));
+
+  // An input that it has no parameter for must not take an attribute's place.
+  request.inputs[1] = request.inputs[0];
+  EXPECT_THAT(load("def golden(x, axis): return x")->call(request).failure, HasSubstr("multiple values"));
 }
 
 TEST_F(Golden, OneBadCallCostsOnlyThatCall) {

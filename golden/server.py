@@ -157,25 +157,21 @@ def flatten(result: Any) -> Iterator[Any]:
 
 
 def invoke(function: Function, inputs: list[Any], attributes: Json, extras: Json) -> Any:
-    """Passes what the function has parameters for."""
-    parameters = list(inspect.signature(function).parameters.values())
-    positional = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    while (
-        inputs
-        and inputs[-1] is None
-        and positional
-        and not any(p.kind == p.VAR_POSITIONAL for p in parameters)
-    ):
-        if len(inputs) <= len(positional) and positional[len(inputs) - 1] not in attributes:
-            break
-        inputs = inputs[:-1]
+    """Leaves out absent inputs, default attributes and extras that the function has no parameter for."""
+    parameters = inspect.signature(function).parameters
+    kinds = [parameter.kind for parameter in parameters.values()]
+    positional = [name for name, p in parameters.items() if p.kind <= p.POSITIONAL_OR_KEYWORD]
+    if inspect.Parameter.VAR_POSITIONAL not in kinds:
+        room = len([name for name in positional if name not in attributes])
+        while len(inputs) > room and inputs[-1] is None:
+            inputs = inputs[:-1]
     keywords = {**extras, **{name: value for name, (value, _) in attributes.items()}}
-    for name in positional[: len(inputs)]:
-        keywords.pop(name, None)
-    if not any(p.kind == p.VAR_KEYWORD for p in parameters):
-        names = {p.name for p in parameters}
+    if inspect.Parameter.VAR_KEYWORD in kinds:
+        # TTK passes no attribute that has an input's name.
+        keywords = {name: value for name, value in keywords.items() if name not in positional[: len(inputs)]}
+    else:
         needed = {name for name, (_, is_default) in attributes.items() if not is_default}
-        keywords = {name: value for name, value in keywords.items() if name in names | needed}
+        keywords = {name: value for name, value in keywords.items() if name in parameters or name in needed}
     return function(*inputs, **keywords)
 
 
