@@ -7,11 +7,14 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <optional>
 
 #include "npuref/core/error.h"
 #include "npuref/io/arguments.h"
+#include "npuref/io/tensor_file.h"
 #include "npuref/io/tensor_text.h"
+#include "npuref/io/text.h"
 #include "npuref/python/gil.h"
 #include "npuref/runtime/operators.h"
 
@@ -32,6 +35,29 @@ Attribute to_attribute(const AttributeSpec& spec, nb::handle value) {
   if (spec.type == AttributeType::Float && nb::try_cast(value, real)) return real;
   if (spec.type == AttributeType::DType) return nb::cast<std::string>(call_helper("dtype_name", value));
   return nb::repr(value).c_str();
+}
+
+bool is_text(nb::handle value) {
+  static const nb::handle kPathMethod = PyUnicode_InternFromString("__fspath__");
+  return nb::isinstance<nb::str>(value) || nb::hasattr(value, kPathMethod);
+}
+
+// As a VALUE of the command line, where a file's path has "@" before it.
+std::string text_of(nb::handle value) {
+  const auto text = nb::cast<std::string>(nb::module_::import_("os").attr("fsdecode")(value));
+  std::error_code none;
+  const bool is_path = !nb::isinstance<nb::str>(value) || std::filesystem::exists(text, none) ||
+                       (text.find_first_of("@[") == std::string::npos && text.find('.') != std::string::npos);
+  return is_path ? "@" + text : text;
+}
+
+// Of a file that holds a whole list, as items 0, 1, ... or under names such as go.0.
+std::size_t members_in(const std::string& list, const std::string& text) {
+  if (!text.starts_with('@')) throw Error("it must be a list, or a file that holds one");
+  const NamedTensors all = io::read_output_bundle(text.substr(1), {.outputs = {{list + ".0"}}});
+  return std::ranges::count_if(all, [&](const NamedTensor& item) {
+    return item.name.starts_with(list + ".") || io::parse_number<int>(item.name);
+  });
 }
 
 std::vector<std::optional<Array>> given_outputs(const Signature& signature, nb::handle out) {
@@ -93,15 +119,24 @@ BoundCall::BoundCall(SharedOperator op, const nb::tuple& inputs, const nb::dict&
 void BoundCall::set_input(std::size_t position, nb::handle value) {
   if (value.is_none()) return;
   if (call_.signature().inputs[position].arity != Arity::List) return add_input(position, value);
-  for (const nb::handle member : value) add_input(position, member);
+  const std::string name = call_.signature().inputs[position].name;
+  if (!is_text(value) && !nb::isinstance<nb::iterable>(value))
+    throw Error(fmt::format("{}: {} must be a list of arrays", op_->name(), name));
+  if (!is_text(value)) {
+    for (const nb::handle member : value) add_input(position, member);
+    return;
+  }
+  const std::size_t count =
+      io::at_place(op_->name() + ": " + name, [&] { return members_in(name, text_of(value)); });
+  for (std::size_t i = 0; i < count; ++i) add_input(position, value);
 }
 
 void BoundCall::add_input(std::size_t position, nb::handle value) {
   const InputSpec& spec = call_.signature().inputs[position];
   std::vector<Tensor>& given = call_.list(position);
   try {
-    if (nb::isinstance<nb::str>(value)) {
-      given.push_back(io::parse_tensor_value(spec.name, nb::cast<std::string_view>(value)));
+    if (is_text(value)) {
+      given.push_back(io::parse_tensor_value(member_name(spec, given.size()), text_of(value)));
       return;
     }
     const Packed* packed = nb::isinstance<Packed>(value) ? nb::inst_ptr<Packed>(value) : nullptr;

@@ -27,7 +27,7 @@ struct Packed {
 class BoundCall {
  public:
   // The leading inputs, then other operands under any spelling. None is not given. An input may also be a
-  // VALUE of the command line, such as "bf16[8,-1]".
+  // path, or a VALUE of the command line, such as "bf16[8,-1]".
   BoundCall(SharedOperator op, const nb::tuple& inputs, const nb::dict& operands);
   BoundCall(SharedOperator op, Call call) : op_(std::move(op)), call_(std::move(call)) {}
 

@@ -14,7 +14,7 @@ struct Outputs {
 // A value is an array, or the path of a file that holds one tensor.
 Outputs to_outputs(const Call& call, const nb::dict& values);
 
-// Writes the report's files, and gives its one result as JSON and as text.
+// Writes the report's files, and gives its one result as JSON, as text, and as a list of what to warn of.
 nb::tuple conclude(const verify::Report& report, const cli::ReportFiles& files);
 
 // Adds case files, the judge and the reference's true values to the module and its Call class.

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 
+#include "npuref/cases/domain.h"
 #include "npuref/cli/selection.h"
 #include "npuref/properties/port.h"
 #include "npuref/python/gil.h"
@@ -117,7 +118,9 @@ properties::PortOptions port_options(const Operator& op, const nb::dict& given) 
   properties::PortOptions options{.large = nb::cast<bool>(given["large"]),
                                   .failures = nb::cast<std::string>(given["failures"]),
                                   .only_case = nb::cast<std::string>(given["replay"]),
-                                  .strict = nb::cast<bool>(given["strict"])};
+                                  .command = {"check_port"},
+                                  .strict = nb::cast<bool>(given["strict"]),
+                                  .huge = nb::cast<bool>(given["huge"])};
   cli::Selection selection{.operators = {op.name()}};
   std::string criterion = "derived";
   read(given, "cases", options.cases, "a whole number");
@@ -125,11 +128,13 @@ properties::PortOptions port_options(const Operator& op, const nb::dict& given) 
   read(given, "shrink_time", options.shrink_seconds, "a number of seconds");
   read(given, "shard", selection.shard, "text such as '2/8'");
   read(given, "soc", selection.soc, "a chip's name");
+  read(given, "only", options.only, "a mapping, or conditions as text");
   read(given, "criterion", criterion, "a name");
   if (options.cases < 1) throw Error(fmt::format("cases is {}; it must be 1 or more", options.cases));
   if (!(options.shrink_seconds >= 0))
     throw Error(fmt::format("shrink_time is {}; it must be 0 or more", options.shrink_seconds));
   cli::selected_operators({.operators = {&op, 1}}, selection);  // refuses a chip that lacks the operator
+  cases::Domain(op, options.only);                              // and a malformed condition
   options.soc = cli::selected_chip(selection, op);
   options.shard = cli::selected_shard(selection);
   options.criterion = verify::parse_criterion(criterion);
@@ -141,8 +146,12 @@ nb::tuple check_port(const SharedOperator& op, nb::handle function, const nb::di
   const properties::PortOptions options = port_options(*op, given);
   const properties::Callee port = callee(function);
   check_writable(files);
-  return conclude({options.seed, {without_gil([&] { return properties::check_port(*op, port, options); })}},
-                  files);
+  verify::Result result = without_gil([&] { return properties::check_port(*op, port, options); });
+  for (verify::Finding& finding : result.findings) {
+    if (!finding.replay.empty())
+      finding.replay = nb::cast<std::string>(function.attr("as_python")(finding.replay));
+  }
+  return conclude({options.seed, {std::move(result)}}, files);
 }
 
 }  // namespace

@@ -12,9 +12,9 @@ from npuref import _libraries  # noqa: F401
 from npuref._core import Error, NotReady, Operator, Packed, Skip, __version__
 from npuref.defining import Defined, define
 from npuref.inference import Inference, TensorType, infer
-from npuref.judging import Result, compare
+from npuref.judging import PortWarning, Result, compare
 from npuref.operators import FUNCTIONS
-from npuref.ports import PortFailed, PortWarning, check_port
+from npuref.ports import PortFailed, check_port
 from npuref.threads import get_num_threads, set_num_threads
 
 __all__ = [

@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import shlex
 import signal
 import threading
 import time
@@ -107,6 +108,17 @@ class PortFunction:
             options.get("out", False),
         )
         self.last_error: BaseException | None = None
+
+    @staticmethod
+    def as_python(replay: str) -> str:
+        """A finding's options for the command line, as keywords of check_port."""
+        keywords: dict[str, Any] = {}
+        for word in shlex.split(replay)[1:]:
+            if word.startswith("--"):
+                name, keywords[word[2:]] = word[2:], True
+            else:
+                keywords[name] = int(word) if word.isdigit() and name != "replay" else word
+        return f"npuref.check_port(..., {', '.join(f'{key}={value!r}' for key, value in keywords.items())})"
 
     def __call__(
         self, inputs: list[Any], attributes: list[Any], out: list[Any], soc: str

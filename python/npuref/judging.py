@@ -1,6 +1,7 @@
 """Judges outputs against the reference."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from json import loads
 from pathlib import Path
@@ -12,10 +13,14 @@ from npuref.operators import OperatorLike, operator_of
 FilePath: TypeAlias = str | os.PathLike[str]
 
 
+class PortWarning(UserWarning):
+    """Something that a passing result warns of, or that went unjudged in it."""
+
+
 class Result:
     """A verdict. It is true if all holds, and prints as the report, so `assert result` fails readably."""
 
-    def __init__(self, json_text: str, text: str) -> None:
+    def __init__(self, json_text: str, text: str, to_warn_of: list[str]) -> None:
         self.json: dict[str, Any] = loads(json_text)["results"][0]
         """All of the result, as `--json` writes it."""
         self.verdict: str = self.json["verdict"]
@@ -23,6 +28,9 @@ class Result:
         self.passed: bool = self.verdict == "pass"
         self.findings: list[dict[str, Any]] = self.json["findings"]
         self.text = text.strip()
+        # Nobody reads the report of a pass.
+        for message in to_warn_of if self.passed else ():
+            warnings.warn(message, PortWarning, stacklevel=3)
 
     def __bool__(self) -> bool:
         return self.passed
@@ -35,26 +43,6 @@ def report_files(json: FilePath | None, junit: FilePath | None, html: FilePath |
     return _core.ReportFiles(*(os.fspath(path or "") for path in (json, junit, html)))
 
 
-def is_path(value: object, suffixes: tuple[str, ...] = ("",)) -> bool:
-    return isinstance(value, str | os.PathLike) and os.fspath(value).endswith(suffixes)
-
-
-def loaded(value: Any) -> Any:
-    """Reads a .pt file, or each in a list, without running any code that it may hold."""
-    if isinstance(value, list | tuple):
-        return [loaded(member) for member in value]
-    if not is_path(value, (".pt", ".pth")):
-        return value
-    import torch
-
-    content = torch.load(value, map_location="cpu", weights_only=True)
-    if not isinstance(content, Mapping) or "ttk_raw_bytes" not in content:
-        return content
-    # TTK's form for a dtype that torch lacks.
-    codes, shape = torch.as_tensor(content["ttk_raw_bytes"]), torch.Size(content["ttk_shape"])
-    return codes.reshape(shape) if codes.numel() == shape.numel() else codes
-
-
 def by_name(op: _core.Operator, outputs: Any) -> dict[str, Any]:
     """Takes a mapping, a sequence in signature order, or the first output alone."""
     if isinstance(outputs, tuple | list) and len(outputs) > len(op.outputs):
@@ -62,8 +50,10 @@ def by_name(op: _core.Operator, outputs: Any) -> dict[str, Any]:
     if not isinstance(outputs, Mapping):
         values = outputs if isinstance(outputs, tuple | list) else [outputs]
         outputs = {spec.name: value for spec, value in zip(op.outputs, values, strict=False)}
-    given = {name: loaded(value) for name, value in outputs.items() if value is not None}
-    return {name: os.fspath(value) if is_path(value) else value for name, value in given.items()}
+    given = {name: value for name, value in outputs.items() if value is not None}
+    return {
+        name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in given.items()
+    }
 
 
 def compare(
@@ -85,9 +75,10 @@ def compare(
         assert npuref.compare("case.safetensors", {"y": "y.pt", "mxscale": "mxscale.bin"})
 
     Args:
-        case: an operator, with its inputs and attributes after `got`; or a case file.
-        got: a mapping by name, a sequence in signature order, or a file that holds them all. Each output is
-            an array, a tensor on any device, or a .pt, .npy or raw file. By default, the case's `expected.*`.
+        case: an operator, with its inputs and attributes after `got`; or a case file. An input may be a path.
+        got: a sequence in signature order, a file that holds them all, a mapping of some or all by name, or
+            the first alone. Each output is an array, a tensor on any device, or a file. By default, the
+            case's `expected.*`.
         criterion: derived, or TTK's mixed or stat_rel_err.
         soc: the chip, where chips differ.
         strict: warnings are errors, and whatever avoidably went unjudged rules out a pass.
@@ -100,17 +91,22 @@ def compare(
         call, stored = _core.read_case(os.fspath(case))
         name = Path(case).stem
     else:
-        named = {key: loaded(value) for key, value in operands.items()}
-        call = _core.Call(operator_of(case), tuple(loaded(inputs)), named)
+        call = _core.Call(operator_of(case), inputs, operands)
         name = call.op.name
     if soc is not None:
         call.set_soc(soc)
 
-    outputs: Any = None
-    if is_path(got, (".safetensors",)):
-        outputs = _core.read_outputs(os.fspath(got))
+    outputs: dict[str, Any] | str | None = None
+    picked = False
+    if isinstance(got, str | os.PathLike) and Path(got).suffix.lower() in (
+        ".safetensors",
+        ".pt",
+        ".pth",
+        ".npz",
+    ):
+        outputs = os.fspath(got)
     elif got is not ...:
-        outputs = by_name(call.op, loaded(got))
-    return Result(
-        *call.compare(name, outputs, criterion, stored, bool(strict), report_files(json, junit, html))
-    )
+        outputs = by_name(call.op, got)
+        picked = bool(outputs) and not isinstance(got, tuple | list)
+    files = report_files(json, junit, html)
+    return Result(*call.compare(name, outputs, picked, criterion, stored, bool(strict), files))

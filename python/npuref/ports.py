@@ -1,8 +1,7 @@
 """Property-tests a Python function as a port."""
 
 import os
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
 from npuref import _core
@@ -17,8 +16,28 @@ class PortFailed(AssertionError):
     result: Result
 
 
-class PortWarning(UserWarning):
-    """Something that a port's report warns of, or that went unjudged."""
+def _value_text(value: Any) -> str:
+    from npuref._arrays import dtype_name
+
+    if isinstance(value, range):
+        if not value:
+            raise _core.Error(f"only has the empty {value}")
+        low, high, step = min(value[0], value[-1]), max(value[0], value[-1]), abs(value.step)
+        return f"{low}..{high}" + (f"%{step}+{low % step}" if step > 1 else "")
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(_value_text, value))}]"
+    if isinstance(value, int):  # an IntEnum prints as its name
+        return str(value).lower() if isinstance(value, bool) else str(int(value))
+    return "none" if value is None else dtype_name(value)
+
+
+def _conditions(only: Mapping[str, Any] | Iterable[str] | None) -> list[str]:
+    if not isinstance(only, Mapping):
+        return only.split() if isinstance(only, str) else list(only or ())
+    return [
+        f"{name}={','.join(map(_value_text, values if isinstance(values, list | tuple | set) else [values]))}"
+        for name, values in only.items()
+    ]
 
 
 def check_port(
@@ -27,11 +46,13 @@ def check_port(
     *,
     framework: Literal["numpy", "torch"] = "numpy",
     device: Any = None,
+    only: Mapping[str, Any] | Iterable[str] | None = None,
     cases: int | None = None,
     seed: int | None = None,
     shard: str | None = None,
     soc: str | None = None,
     large: bool = False,
+    huge: bool = False,
     strict: bool = False,
     criterion: str | None = None,
     timeout: float | None = None,
@@ -46,7 +67,7 @@ def check_port(
     """Runs `function` in this process on generated cases, and shrinks one case of each fault that it has.
 
         def test_quant():
-            npuref.check_port("DynamicMxQuant", my_quant, device="npu", cases=500)
+            npuref.check_port("DynamicMxQuant", my_quant, device="npu", only={"dst_type": [35, 36]})
 
     Args:
         op: the operator.
@@ -55,6 +76,7 @@ def check_port(
             that too. It may raise npuref.Skip to skip a case.
         framework: the kind of array that it is given.
         device: a torch device to put its inputs on; this implies torch.
+        only: the calls that it implements, as the allowed values of dtypes, attributes, dims and data.
         timeout: the seconds that one call may take; by default there is no limit.
 
     The rest are the options of `npuref check --port`.
@@ -76,11 +98,13 @@ def check_port(
         "shard": shard,
         "soc": soc,
         "large": bool(large),
+        "huge": bool(huge),
         "strict": bool(strict),
         "criterion": criterion,
         "shrink_time": shrink_time,
         "failures": "npuref-failures" if failures is None else os.fspath(failures),
         "replay": os.fspath(replay or ""),
+        "only": _conditions(only),
     }
     with limited_threads(threads):
         result = Result(*_core.check_port(port.op, port, options, report_files(json, junit, html)))
@@ -89,8 +113,4 @@ def check_port(
         failure.result = result
         crashed = any(f["property"] == "crash" and f["severity"] == "error" for f in result.findings)
         raise failure from port.last_error if crashed else None
-    for finding in result.findings:
-        warnings.warn(
-            f"{port.op.name} [{finding['property']}]: {finding['message']}", PortWarning, stacklevel=2
-        )
     return result

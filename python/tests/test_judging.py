@@ -20,12 +20,58 @@ def test_a_wrong_element_is_located():
     assert "[3, 17]" in repr(result)
 
 
-def test_a_missing_or_mistyped_output_fails():
+def test_a_missing_or_misshapen_output_fails():
     (x,), attributes = sample("dynamic_mx_quant")
     y, mxscale = npuref.dynamic_mx_quant(x, **attributes)
     assert npuref.compare("DynamicMxQuant", (y.view(np.uint8), mxscale), x=x, **attributes)
-    for got in [None, y, (y[1:], mxscale), (y.astype(np.float32), mxscale)]:
+    for got in [None, (y,), (y[1:], mxscale), (y.T, mxscale)]:
         assert not npuref.compare("DynamicMxQuant", got, x, **attributes)
+
+
+@pytest.mark.parametrize(
+    "form", [lambda hin: hin.astype(np.float32), lambda hin: hin.view(np.int16), np.ravel, np.copy]
+)
+def test_a_dump_is_judged_in_the_form_that_it_was_saved_in(form):
+    inputs, _ = sample("mhc_pre")
+    outputs = npuref.mhc_pre(*inputs)
+    got = {"hin": form(outputs.hin), "h_post": outputs.h_post}
+    with pytest.warns(npuref.PortWarning) as warnings:
+        assert npuref.compare("MhcPre", got, *inputs)
+    assert any("h_res" in str(warning.message) and warning.filename == __file__ for warning in warnings)
+    assert not npuref.compare("MhcPre", got, *inputs, strict=True)
+    wrong = npuref.compare("MhcPre", form(-outputs.hin), *inputs)
+    assert [finding["property"] for finding in wrong.findings] == ["values"]
+
+
+def test_an_output_that_the_attributes_do_not_produce_is_not_ignored():
+    inputs, _ = sample("attention_update")
+    with pytest.warns(npuref.PortWarning, match="lse_m"):
+        npuref.compare("AttentionUpdate", npuref.attention_update(*inputs, update_type=1)._asdict(), *inputs)
+
+
+def test_inputs_may_be_paths(tmp_path):
+    (lse, go), _ = sample("attention_update")
+    go = [x.astype(np.float16) for x in go]
+    output = npuref.attention_update(lse, go).output
+    np.savez(tmp_path / "lse.npz", **{f"lse.{i}": x for i, x in enumerate(lse)})
+    paths = [tmp_path / "a@0.npy", str(tmp_path / "b[1].npy")]
+    for path, x in zip(paths, go, strict=True):
+        np.save(path, x)
+    assert npuref.compare("AttentionUpdate", output, tmp_path / "lse.npz", go=paths)
+    assert not npuref.compare("AttentionUpdate", output, tmp_path / "lse.npz", go=paths[::-1])
+    with pytest.raises(ValueError, match="AttentionUpdate: go.1: cannot read absent.npy"):
+        npuref.compare("AttentionUpdate", output, lse, [go[0], "absent.npy"])
+
+
+def test_a_report_replaces_no_other_file(tmp_path):
+    (x,), _ = sample("dynamic_mx_quant")
+    np.save(dump := tmp_path / "y.npy", npuref.dynamic_mx_quant(x).y)
+    before = dump.read_bytes()
+    with pytest.raises(ValueError, match="y.npy"):
+        npuref.compare("DynamicMxQuant", dump, x, html=dump)
+    with pytest.raises(ValueError, match="y.npy"):
+        npuref.check_port("DynamicMxQuant", npuref.dynamic_mx_quant, json=dump)
+    assert dump.read_bytes() == before
 
 
 def test_files(tmp_path):
@@ -53,5 +99,6 @@ def test_reports_are_written(tmp_path):
 def test_strict_turns_a_warning_into_a_failure():
     inputs, attributes = sample("attention_worker_combine")
     on_device = npuref.attention_worker_combine(*inputs, **attributes)[:2]
-    assert npuref.compare("AttentionWorkerCombine", on_device, *inputs, **attributes)
+    with pytest.warns(npuref.PortWarning, match="CPU-only"):
+        assert npuref.compare("AttentionWorkerCombine", on_device, *inputs, **attributes)
     assert not npuref.compare("AttentionWorkerCombine", on_device, *inputs, **attributes, strict=True)

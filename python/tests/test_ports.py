@@ -1,13 +1,16 @@
+import re
 import signal
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from samples import OPERATORS
+from samples import BF16
 
 import npuref
+from npuref.operators import FUNCTIONS
 
+SMALL = "size=..20000"
 pytestmark = pytest.mark.filterwarnings("error::npuref.PortWarning")
 
 
@@ -18,7 +21,7 @@ def scratch(tmp_path, monkeypatch):
 
 def failure_of(op, port, **options):
     with pytest.raises(AssertionError) as failure:
-        npuref.check_port(op, port, **{"cases": 12, "shrink_time": 0} | options)
+        npuref.check_port(op, port, **{"cases": 12, "shrink_time": 0, "only": SMALL} | options)
     return failure.value
 
 
@@ -26,9 +29,9 @@ def faults(failure):
     return {finding["property"] for finding in failure.result.findings if finding["severity"] == "error"}
 
 
-@pytest.mark.parametrize("op", OPERATORS)
+@pytest.mark.parametrize("op", FUNCTIONS)
 def test_our_functions_pass(op):
-    assert npuref.check_port(op, getattr(npuref, op), cases=12, seed=1).json["cases"] == 12
+    assert npuref.check_port(op, getattr(npuref, op), cases=30, only=SMALL).json["cases"] == 30
 
 
 def test_our_function_follows_the_chip_under_test():
@@ -38,26 +41,40 @@ def test_our_function_follows_the_chip_under_test():
         chips.add(soc)
         return npuref.mhc_pre(*inputs, soc=soc, **attributes)
 
-    assert npuref.check_port("MhcPre", port, soc="ascend910b", cases=12) and chips == {"ascend910b"}
+    assert npuref.check_port("MhcPre", port, soc="ascend910b", cases=12, only=SMALL) and chips == {
+        "ascend910b"
+    }
 
 
 def test_a_port_that_needs_out_always_gets_it():
     def kernel(x, *, out, **attributes):
         npuref.dynamic_mx_quant(x, out=out, **attributes)
 
-    assert npuref.check_port("DynamicMxQuant", kernel, cases=40)
+    assert npuref.check_port("DynamicMxQuant", kernel, cases=40, only=SMALL)
     assert not failure_of("DynamicMxQuant", lambda x, *, out, **attributes: None).result
 
 
-def test_a_fault_is_shrunk_saved_and_replayed(tmp_path):
+def test_a_fault_is_shrunk_saved_and_replayed():
     def last_shard_lost(lse, go, **attributes):
         return npuref.attention_update(lse[:-1] or lse, go[:-1] or go, update_type=attributes["update_type"])
 
     report = str(failure_of("AttentionUpdate", last_shard_lost, shrink_time=60))
     assert "go.1=" in report and "go.2=" not in report
-    saved = min(tmp_path.glob("npuref-failures/*"))
+    saved = re.search(r"npuref.check_port\(..., replay='(.*)'\)", report)[1]
     assert failure_of("AttentionUpdate", last_shard_lost, replay=saved).result.verdict == "fail"
     assert npuref.check_port("AttentionUpdate", npuref.attention_update, replay=saved).json["cases"] == 1
+
+
+def test_only_keeps_every_case_in_the_domain():
+    seen = []
+
+    def port(x, **attributes):
+        seen.append((x.dtype.name, attributes["dst_type"], x.shape[-1] % 64, 96 <= x.shape[-1] <= 480))
+        return npuref.dynamic_mx_quant(x, **attributes)
+
+    only = {"x": BF16, "dst_type": [35, "float8_e4m3fn"], "x[-1]": range(96, 500, 64), "size": "..20000"}
+    assert npuref.check_port("DynamicMxQuant", port, only=only, cases=40).json["cases"] == 40
+    assert set(seen) == {("bfloat16", 35, 32, True), ("bfloat16", 36, 32, True)}
 
 
 @pytest.mark.parametrize("error", [ZeroDivisionError, NotImplementedError, SystemExit])
@@ -98,8 +115,10 @@ def skipping(unsupported):
 
 def test_skips_are_shown_and_too_many_do_not_pass():
     with pytest.warns(npuref.PortWarning, match="not yet"):
-        assert npuref.check_port("DynamicMxQuant", skipping(lambda dtype: dtype == 41), cases=40)
+        assert npuref.check_port("DynamicMxQuant", skipping(lambda dtype: dtype == 41), cases=40, only=SMALL)
     assert not failure_of("DynamicMxQuant", skipping(lambda dtype: dtype == 41), cases=40, strict=True).result
+    failure = failure_of("DynamicMxQuant", skipping(lambda dtype: dtype != 41), cases=40)
+    assert failure.result.verdict == "untested"
 
 
 def test_timeout():
@@ -112,7 +131,7 @@ def test_timeout():
     handler = signal.getsignal(signal.SIGALRM)
     assert faults(failure_of("DynamicMxQuant", stuck, timeout=0.05, cases=2)) == {"hang"}
     assert signal.getsignal(signal.SIGALRM) == handler and signal.getitimer(signal.ITIMER_REAL) == (0, 0)
-    assert npuref.check_port("DynamicMxQuant", npuref.dynamic_mx_quant, timeout=60, cases=2)
+    assert npuref.check_port("DynamicMxQuant", npuref.dynamic_mx_quant, timeout=60, cases=2, only=SMALL)
     with ThreadPoolExecutor() as pool, pytest.raises(ValueError, match="main thread"):
         pool.submit(npuref.check_port, "DynamicMxQuant", stuck, timeout=1).result()
 
@@ -124,6 +143,9 @@ def test_timeout():
         ({"seed": -1}, "seed is -1"),
         ({"shard": "3/2"}, "shard is"),
         ({"soc": "ascend910b"}, "no kernel for ascend910b"),
+        ({"only": {"dst_typ": 36}}, "dst_typ"),
+        ({"only": {"dst_type": []}}, "dst_type"),
+        ({"only": {"x[0]": range(0)}}, "empty"),
         ({"timeout": 0}, "timeout is 0"),
         ({"framework": "jax"}, "numpy or torch"),
         ({"html": "no/such/folder/report.html"}, "report.html"),

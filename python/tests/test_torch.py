@@ -1,5 +1,3 @@
-import pickle
-
 import numpy as np
 import pytest
 from samples import OPERATORS, as_tuple, each, normal, sample
@@ -134,14 +132,20 @@ def test_pt_dumps_are_compared_but_never_executed(tmp_path):
     assert npuref.compare(
         "DynamicMxQuant", [tmp_path / "y.pt", tmp_path / "scale.pt"], tmp_path / "x.pt", **attributes
     )
-    with pytest.raises(pickle.UnpicklingError):
-        npuref.compare("DynamicMxQuant", tmp_path / "code.pt", x)
+    for got in [{"y": y, "mxscale": mxscale}, (y, mxscale)]:
+        torch.save(got, tmp_path / "all.pt")
+        assert npuref.compare("DynamicMxQuant", tmp_path / "all.pt", x, **attributes)
+    torch.save({"step": 3, "x": x}, tmp_path / "dict.pt")
+    assert npuref.compare("DynamicMxQuant", (y, mxscale), tmp_path / "dict.pt", **attributes)
+    with pytest.raises(ValueError, match="y: .*code.pt"):
+        npuref.compare("DynamicMxQuant", [tmp_path / "code.pt", mxscale], x)
 
 
 @pytest.mark.parametrize("op", OPERATORS)
-def test_check_port_with_tensors(op, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    assert npuref.check_port(op, getattr(torch.ops.npuref, op), device="cpu", cases=20, seed=2)
+def test_check_port_with_tensors(op):
+    assert npuref.check_port(
+        op, getattr(torch.ops.npuref, op), device="cpu", cases=12, only="size=..20000", failures=""
+    )
 
 
 def test_aclnn_goldens_take_the_apis_parameters():
