@@ -3,8 +3,8 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(npuref_python NOMINSIZE NB_SUPPRESS_WARNINGS array.cpp bound_call.cpp define.cpp judging.cpp module.cpp
-                    port.cpp)
+nanobind_add_module(npuref_python NOMINSIZE NB_SUPPRESS_WARNINGS
+  array.cpp bound_call.cpp define.cpp judging.cpp module.cpp port.cpp token_window.cpp)
 npuref_compile_options(npuref_python)
 target_compile_definitions(npuref_python PRIVATE NPUREF_VERSION="${PROJECT_VERSION}")
 target_link_libraries(npuref_python PRIVATE npuref::cli npuref::golden npuref::io npuref::properties fmt::fmt)

@@ -10,6 +10,7 @@
 #include "npuref/python/define.h"
 #include "npuref/python/judging.h"
 #include "npuref/python/port.h"
+#include "npuref/python/token_window.h"
 #include "npuref/runtime/operators.h"
 
 namespace npuref::python {
@@ -127,4 +128,5 @@ NB_MODULE(_core, module) {
   bind_judging(module, call_class);
   bind_ports(module);
   bind_define(module);
+  bind_token_window(call_class);
 }

@@ -1,7 +1,8 @@
 """Output sizes for torch's fake tensors, found by asking the C++ inference and knowing none of its rules."""
 
+import contextlib
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import torch
@@ -22,6 +23,12 @@ def each_tensor(value: Any, function: Callable[[Any], Any]) -> Any:
     return None if value is None else function(value)
 
 
+def _dims(tensor: torch.Tensor) -> list[Any]:
+    """torch counts FP4 in pairs."""
+    *rows, last = tensor.shape or [1]
+    return [*rows, 2 * last] if dtype_name(tensor.dtype).startswith("float4") else list(tensor.shape)
+
+
 class SymbolicCall:
     def __init__(
         self, op: _core.Operator, inputs: tuple[Any, ...], attributes: dict[str, Any], soc: str
@@ -30,7 +37,8 @@ class SymbolicCall:
         self.symbols: dict[str, torch.SymInt] = {}
         self.fixed: dict[str, int] = {}
         each_tensor(
-            inputs, lambda x: self.symbols.update({str(n): n for n in x.shape if isinstance(n, torch.SymInt)})
+            inputs,
+            lambda x: self.symbols.update({str(n): n for n in _dims(x) if isinstance(n, torch.SymInt)}),
         )
 
     def infer(self, values: Mapping[str, int]) -> Types:
@@ -38,7 +46,7 @@ class SymbolicCall:
         known = {**self.fixed, **values}
 
         def type_of(tensor: torch.Tensor) -> str:
-            dims = [known.get(str(n), _UNKNOWN) if isinstance(n, torch.SymInt) else n for n in tensor.shape]
+            dims = [known.get(str(n), _UNKNOWN) if isinstance(n, torch.SymInt) else n for n in _dims(tensor)]
             return f"{dtype_name(tensor.dtype)}{dims}"
 
         call = _core.Call(self.op, tuple(each_tensor(self.inputs, type_of)), self.attributes)
@@ -61,17 +69,25 @@ class SymbolicCall:
         # Specialising a symbol changes how it prints.
         self.fixed = {str(value): value for value in values.values()} | values
 
+    def probe(self, name: str, values: Iterable[int]) -> dict[int, Types]:
+        """The outputs' types for each value that the symbol may have."""
+        probed = {}
+        for value in values:
+            with contextlib.suppress(_core.Error):
+                probed[value] = self.infer({name: value})
+        return probed
+
     def copied_dims(self) -> dict[tuple[int, int], torch.SymInt]:
         """The symbol, by output and axis, of each dim that merely repeats one."""
         copies = {}
         for name, symbol in self.symbols.items():
-            try:
-                first, second = (self.infer({name: probe}) for probe in _PROBES)
-            except _core.Error:
-                continue
-            for output, ((dims, _, _), (other_dims, _, _)) in enumerate(zip(first, second, strict=True)):
-                for axis, pair in enumerate(zip(dims, other_dims, strict=False)):
-                    if pair == _PROBES:
+            probed = self.probe(name, _PROBES)
+            if len(probed) < 2 and (hint := symbol.node.hint) is not None:
+                # A fixed dim of another input may keep this one near its present value.
+                probed = self.probe(name, range(max(hint - 2, 0), hint + 3))
+            for output, (dims, _, _) in enumerate(next(iter(probed.values())) if len(probed) > 1 else ()):
+                for axis in range(len(dims)):
+                    if all(types[output][0][axis : axis + 1] == (n,) for n, types in probed.items()):
                         copies[output, axis] = symbol
         return copies
 

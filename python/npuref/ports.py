@@ -1,6 +1,7 @@
 """Property-tests a Python function as a port."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
@@ -46,6 +47,7 @@ def check_port(
     *,
     framework: Literal["numpy", "torch"] = "numpy",
     device: Any = None,
+    convention: Literal["npuref", "torch_npu"] = "npuref",
     only: Mapping[str, Any] | Iterable[str] | None = None,
     cases: int | None = None,
     seed: int | None = None,
@@ -76,6 +78,7 @@ def check_port(
             that too. It may raise npuref.Skip to skip a case.
         framework: the kind of array that it is given.
         device: a torch device to put its inputs on; this implies torch.
+        convention: with torch_npu, it takes and returns what torch_npu's function does; this implies torch.
         only: the calls that it implements, as the allowed values of dtypes, attributes, dims and data.
         timeout: the seconds that one call may take; by default there is no limit.
 
@@ -89,6 +92,16 @@ def check_port(
     __tracebackhide__ = True
     if framework not in ("numpy", "torch"):
         raise _core.Error(f"framework is {framework!r}; it must be numpy or torch")
+    if convention not in ("npuref", "torch_npu"):
+        raise _core.Error(f"convention is {convention!r}; it must be npuref or torch_npu")
+    conditions = _conditions(only)
+    if convention == "torch_npu":
+        from npuref.torch_npu._convention import as_port
+
+        function, expressible = as_port(operator_of(op), function)
+        framework, conditions = "torch", conditions + expressible
+    if "npuref.torch_npu" in sys.modules:
+        device = sys.modules["npuref.torch_npu"]._resolved(device)
     port = PortFunction(
         operator_of(op), function, framework == "torch" or device is not None, device, timeout
     )
@@ -104,7 +117,7 @@ def check_port(
         "shrink_time": shrink_time,
         "failures": "npuref-failures" if failures is None else os.fspath(failures),
         "replay": os.fspath(replay or ""),
-        "only": _conditions(only),
+        "only": conditions,
     }
     with limited_threads(threads):
         result = Result(*_core.check_port(port.op, port, options, report_files(json, junit, html)))

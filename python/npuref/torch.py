@@ -1,7 +1,7 @@
 """Importing this module registers the operators as `torch.ops.npuref.*`.
 
 They take what the functions in `npuref` take, less `out`. An output that is not produced is an empty tensor.
-They have no gradient: `backward` through them raises.
+`backward` through one that has no gradient raises.
 """
 
 from types import SimpleNamespace
@@ -11,6 +11,7 @@ import torch
 
 from npuref import _core
 from npuref._arrays import as_torch, dtype_name, to_host
+from npuref._gradients import GRADIENTS
 from npuref._registration import register, tensors_in
 from npuref._symbolic import SymbolicCall, each_tensor, empty
 from npuref.operators import needed_inputs, torch_watches
@@ -57,7 +58,7 @@ def _register(op: _core.Operator) -> None:
         device = next((x.device for x in tensors_in(inputs) if x.device.type != "cpu"), torch.device("cpu"))
         return returned(SymbolicCall(op, inputs, attributes, soc).empty_outputs(device))
 
-    register(_library, _schema(op), real, fake)
+    register(_library, _schema(op), real, fake, GRADIENTS.get(op.function))
 
 
 for _op in _core.operators():

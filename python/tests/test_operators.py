@@ -53,6 +53,13 @@ def test_fp4_layouts():
     assert (e1m2.dtype, e1m2.tolist()) == (np.uint8, [0x16, 0x0A])
 
 
+def test_packed_bytes_are_an_input_of_their_type():
+    y, mxscale = npuref.dynamic_mx_quant(np.array([[6, 1, -2, 3]], np.float32), dst_type="float4_e1m2")
+    assert npuref.anti_mx_quant(npuref.Packed(y, "float4_e1m2", (1, 4)), mxscale).tolist() == [[6, 1, -2, 3]]
+    with pytest.raises(ValueError, match="AntiMxQuant: x: "):
+        npuref.anti_mx_quant(npuref.Packed(y, "float4_e1m2", (1, 6)), mxscale)
+
+
 @pytest.mark.parametrize("op", OPERATORS)
 @pytest.mark.parametrize(
     "layout", [strided, reversed_twice, np.asfortranarray, read_only, unaligned, big_endian]

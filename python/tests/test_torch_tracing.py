@@ -4,13 +4,13 @@ import subprocess
 import sys
 
 import pytest
-from samples import OPERATORS, as_tuple, each, sample
+from samples import as_tuple, each, sample
 from torch_samples import raw, torch, torch_sample
 
 import npuref
 import npuref.torch
 
-pytestmark = pytest.mark.filterwarnings("ignore:There is a performance drop")
+pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.script", "ignore:There is a performance drop")
 ENTRIES = pytest.mark.parametrize("entry", [npuref, torch.ops.npuref], ids=["function", "torch.ops"])
 
 
@@ -26,7 +26,7 @@ def needing_grad(inputs):
 
 
 @ENTRIES
-@pytest.mark.parametrize("op", OPERATORS)
+@pytest.mark.parametrize("op", ["attention_worker_combine", "dynamic_mx_quant"])
 def test_backward_raises_rather_than_dropping_a_gradient(entry, op):
     inputs, attributes = torch_sample(op)
     expected = getattr(entry, op)(*inputs, **attributes)
@@ -39,7 +39,7 @@ def test_backward_raises_rather_than_dropping_a_gradient(entry, op):
 
 
 @ENTRIES
-def test_other_ways_to_a_derivative_raise_too(entry):
+def test_forward_mode_and_functional_derivatives_raise(entry):
     (x, phi, alpha, bias), _ = torch_sample("mhc_pre")
 
     def loss(bias):
@@ -124,14 +124,11 @@ def test_out_under_compile_runs_outside_the_graph():
 
 
 @ENTRIES
-@pytest.mark.parametrize(
-    ("op", "changes"), [("attention_update", {}), ("dynamic_mx_quant", {"dst_type": 40})]
-)
-def test_compiled_forward_runs_when_an_input_needs_grad(entry, op, changes):
-    inputs, _ = torch_sample(op)
+def test_compiled_forward_runs_when_an_input_needs_grad(entry):
+    inputs, _ = torch_sample("dynamic_mx_quant")
 
-    def function(*inputs):
-        return tuple(getattr(entry, op)(*inputs, **changes))
+    def function(x):
+        return tuple(entry.dynamic_mx_quant(x))
 
     expected = function(*inputs)
     outputs = compiled(function, inputs)(*needing_grad(inputs))

@@ -153,7 +153,9 @@ def _aclnn_golden(op: _core.Operator) -> Callable[..., list[Any]]:
             attributes["out_flag"] = int(outputs[-1] is not None)
         # The outputs are widened with the inputs.
         dtypes = [getattr(output, "dtype", None) for output in outputs]
-        told = {key: keywords[key] for key in ("short_soc_version", "golden_mode") if key in keywords}
+        told: dict[str, Any] = {
+            key: keywords[key] for key in ("short_soc_version", "golden_mode") if key in keywords
+        }
         results = _golden(op, inputs, {**told, "output_dtypes": dtypes, **attributes})
         # torch has no unpacked FP4, so that stays a NumPy array.
         return [x if x is None or x.dtype.name.startswith("float4") else as_torch(x) for x in results]
