@@ -36,8 +36,9 @@ void normalise(const Job& job, Range rows, std::uint16_t* to) {
   const std::int64_t length = job.length;
   for (std::int64_t row = rows.begin; row < rows.end; ++row, to += length) {
     const std::uint16_t* const x = job.x + row * length;
-    const float rstd =
-        1 / std::sqrt(dot<Format>(x, x, length, 1024) / static_cast<float>(length) + job.epsilon);
+    const double mean_square = dot<Format>(x, x, length, 1024) / static_cast<float>(length);
+    // Rounded once, so that a row of zeros gives 1000 for the default epsilon, as the vendor's tests demand.
+    const auto rstd = static_cast<float>(1 / std::sqrt(mean_square + job.epsilon));
     if (job.rstd != nullptr) job.rstd[row] = rstd;
     const F32 factor = hn::Set(kF32, rstd);
     for_each_step(0, length, [&](std::int64_t column, std::int64_t count) NPUREF_INLINE_LAMBDA {

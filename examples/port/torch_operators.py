@@ -1,4 +1,4 @@
-"""The five operators in plain PyTorch, for any device. torch_port.py serves them to npuref."""
+"""Five of the operators in plain PyTorch, for any device. torch_port.py serves them to npuref."""
 
 import math
 from collections.abc import Callable

@@ -13,10 +13,15 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch_operators import OPERATORS
 
+SKIPPED = 77
 
-def run_case(case_path: str, out_path: str, device: str) -> None:
+
+def run_case(case_path: str, out_path: str, device: str) -> bool:
+    """False if the operator is not implemented."""
     with safe_open(case_path, "pt") as case:
         metadata = case.metadata()
+    if metadata["op"] not in OPERATORS:
+        return False
     attrs = json.loads(metadata["attrs"]) | {"soc": metadata.get("soc")}
     inputs = {
         name: t.to(device) for name, t in load_file(case_path).items() if not name.startswith("expected.")
@@ -24,14 +29,15 @@ def run_case(case_path: str, out_path: str, device: str) -> None:
     with torch.device(device):
         outputs = OPERATORS[metadata["op"]](inputs, attrs)
     save_file({name: t.cpu().contiguous().clone() for name, t in outputs.items()}, out_path)
+    return True
 
 
 def serve(device: str) -> None:
     for line in sys.stdin:
         case_path, out_path = line.rstrip("\n").split("\t")
         try:
-            run_case(case_path, out_path, device)
-            print("npuref: ok", flush=True)
+            done = run_case(case_path, out_path, device)
+            print("npuref: ok" if done else "npuref: skip this port lacks the operator", flush=True)
         except Exception as error:
             traceback.print_exc()
             print(f"npuref: error {error!r}", flush=True)
@@ -46,7 +52,7 @@ def main() -> None:
     arguments = parser.parse_args()
     torch.set_float32_matmul_precision("high" if arguments.tf32 else "highest")
     if arguments.out:
-        run_case(arguments.case, arguments.out, arguments.device)
+        sys.exit(0 if run_case(arguments.case, arguments.out, arguments.device) else SKIPPED)
     else:
         serve(arguments.device)
 

@@ -91,6 +91,7 @@ def test_rstd_comes_with_an_x_that_needs_grad_but_no_gradient_does():
     assert torch_npu.npu_rms_norm_dynamic_mx_quant(x, gamma)[2].shape == (0,)
     rstd = torch_npu.npu_rms_norm_dynamic_mx_quant(x.requires_grad_(), gamma, epsilon=0)[2]
     assert rstd.tolist() == [[0.25], [0.25]]
+    assert torch_npu.npu_rms_norm_dynamic_mx_quant(x * 0, gamma)[2].tolist() == [[1000], [1000]]
     with pytest.raises(RuntimeError, match="^npu_rms_norm_dynamic_mx_quant has no gradient"):
         rstd.sum().backward()
 
