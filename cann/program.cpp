@@ -196,9 +196,13 @@ class Assembly {
       return;
     }
     if (part.source.file != program_.file) program_.linked.push_back(part.source.file);
-    collect_literals(read_source(part.source.file), program_.literals);
-    for (const fs::path& header : part.source.headers)
-      collect_literals(read_source(header), program_.literals);
+    Paths files = part.source.headers;
+    files.insert(files.begin(), part.source.file);
+    for (const fs::path& file : files) {
+      const std::string text = read_source(file);
+      collect_literals(text, program_.literals);
+      program_.asks_chip |= contains(text, "SocVersion") || contains(text, "GetPlatformRes");
+    }
   }
 
   // The file beside a header that declares `name`, or else the nearest that has its body. A name that the

@@ -27,6 +27,7 @@ Json describe(const verify::Finding& finding) {
                {"case", Json::parse(finding.case_json)},
                {"replay", finding.replay}};
   if (!finding.location.empty()) json["location"] = finding.location;
+  if (finding.known) json["known"] = true;
   return json;
 }
 

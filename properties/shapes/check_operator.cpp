@@ -79,20 +79,8 @@ std::vector<std::string> notes_on(const Interface& op, const cann::Program& prog
   return notes;
 }
 
-}  // namespace
-
-Judge judge_for(Subject& subject, Soc soc) {
-  if (subject.op().known == nullptr) return [&subject](const Case& c) { return judge_general(subject, c); };
-  return [oracle = KnownJudge(subject, soc)](const Case& c) { return oracle.judge(c); };
-}
-
-bool is_meant_for(std::string_view case_text, std::string_view op) {
-  const std::string_view named = operator_named_in(case_text);
-  return named.empty() || same_name(named, op);
-}
-
-verify::Result check_operator(const Running& now, const Running* earlier,
-                              const cann::Registration& registration, const Options& options) {
+verify::Result check_on_one_chip(const Running& now, const Running* earlier,
+                                 const cann::Registration& registration, const Options& options) {
   const cann::Program& program = now.program;
   cann::Callee& callee = now.callee;
   if (registration.names_missing_function && !program.unresolved.empty()) {
@@ -171,6 +159,64 @@ verify::Result check_operator(const Running& now, const Running* earlier,
   if (baseline) baseline->settle(result);
   // A dtype function or definition that was left out is part of the job left undone.
   result.error = fmt::format("{}", fmt::join(program.failures, "\n"));
+  return result;
+}
+
+// Those after the definition's first that npuref has a name for.
+std::vector<Soc> further_chips(const cann::Catalog& catalog, const std::string& op) {
+  std::vector<Soc> chips;
+  for (const cann::Definition& definition : catalog.definitions) {
+    for (const Soc soc : {Soc::Ascend950, Soc::Ascend910B}) {
+      const auto chip = std::ranges::find(definition.chips, to_string(soc), &cann::Chip::soc);
+      if (definition.name == op && chip != definition.chips.end() && chip != definition.chips.begin())
+        chips.push_back(soc);
+    }
+  }
+  return chips;
+}
+
+// Adds the faults that only this chip shows.
+void merge(verify::Result other, Soc soc, verify::Result& result) {
+  result.notes.push_back(fmt::format("it asks which chip it is on, so {} cases were also tried as on {}",
+                                     other.cases, to_string(soc)));
+  result.cases = std::max(result.cases, other.cases);
+  for (Finding& finding : other.findings) {
+    const auto same = [&](const Finding& seen) {
+      return seen.key == finding.key && seen.known == finding.known;
+    };
+    const auto seen = std::ranges::find_if(result.findings, same);
+    if (seen != result.findings.end() && seen->severity <= finding.severity) continue;
+    std::erase_if(result.findings, same);
+    finding.message = fmt::format("on {}, {}", to_string(soc), finding.message);
+    result.findings.push_back(std::move(finding));
+  }
+  std::ranges::stable_sort(result.findings, {}, &Finding::severity);
+}
+
+}  // namespace
+
+Judge judge_for(Subject& subject, Soc soc) {
+  if (subject.op().known == nullptr) return [&subject](const Case& c) { return judge_general(subject, c); };
+  return [oracle = KnownJudge(subject, soc)](const Case& c) { return oracle.judge(c); };
+}
+
+bool is_meant_for(std::string_view case_text, std::string_view op) {
+  const std::string_view named = operator_named_in(case_text);
+  return named.empty() || same_name(named, op);
+}
+
+verify::Result check_operator(const Running& now, const Running* earlier,
+                              const cann::Registration& registration, const Options& options) {
+  verify::Result result = check_on_one_chip(now, earlier, registration, options);
+  const bool asks_chip = now.program.asks_chip || (earlier != nullptr && earlier->program.asks_chip);
+  if (!asks_chip || options.soc || !options.replay.empty() || options.known(registration.name) != nullptr)
+    return result;
+  for (const Soc soc : further_chips(now.callee.catalog(), registration.name)) {
+    Options on_chip = options;
+    on_chip.soc = soc;
+    on_chip.hints.clear();  // They are known to be valid only on the first chip.
+    merge(check_on_one_chip(now, earlier, registration, on_chip), soc, result);
+  }
   return result;
 }
 

@@ -149,6 +149,17 @@ TEST_F(ShapeCheck, AFaultIsShownOnInputThatIsValidInEveryOtherWay) {
   EXPECT_EQ(result.findings.at(0).case_text, "FoldWindows x=float16[8,100] size=int32[1]:10 step=0");
 }
 
+TEST_F(ShapeCheck, TriesEachChipIfTheFunctionAsksForIt) {
+  edit(kFoldDef, "AICore()", "AICore().AddConfig(\"ascend910b\")");
+  edit(kFold, "#include", "#include \"platform/platform_info.h\"\n#include");
+  edit(kFold, "y->AppendDim(size);",
+       "y->AppendDim(fe::OptionalInfos().GetSocVersion() == \"Ascend950\" ? size * 2 : size);");
+  EXPECT_EQ(check(kFold, {.soc = Soc::Ascend910B}).verdict(), Verdict::Pass);
+  const Finding finding = check(kFold).findings.at(0);
+  EXPECT_EQ(finding.property, "well_formed");
+  EXPECT_THAT(finding.replay, HasSubstr("--soc ascend950"));
+}
+
 TEST_F(ShapeCheck, RangesMustHoldTheShapes) {
   const auto with_greatest = [&](const std::string& end) {
     put_function("*y = *x;",

@@ -117,7 +117,7 @@ std::optional<Finding> check_ending(Subject& subject, const Case& c, const Answe
   Finding fault{.details = {"expected: a result or a refusal"}, .location = subject.locate(answer.stack)};
   if (answer.ending == Ending::kHung) {
     fault.property = fault.key = "terminates";
-    fault.message = given(c) + "the function does not return";
+    fault.message = given(c) + "the function does not return, or takes far too long";
     fault.details.emplace_back("actual:   " + answer.message);
   } else {
     fault.property = "no_crash";
