@@ -23,10 +23,12 @@ void draw(Choices& choices, const Envelope& envelope, Call& call) {
   const Shape residual = form == kSquare ? Shape{n, n} : Shape{form == kFactorial ? 24 : 0};
   const std::int64_t mixes = 2 * n + element_count(residual);
 
-  const std::int64_t surplus = dims.draw_surplus_rows(1024);
-  // Each element of x meets K rows of phi twice.
-  dims.spend(n * (envelope.size == Size::Tiny && dims.on_chip() ? 1 : ceil_div(mixes, 8)));
-  const std::int64_t width = dims.draw(1, dims.on_chip() ? 256 : 48, 16384, a3 ? 128 : 64);
+  const std::int64_t surplus = dims.draw_surplus_rows(128);
+  // phi and its gradient are as large as 4K tokens, and each token costs K rows of phi twice.
+  Dims phi_dims = dims;
+  phi_dims.spend(n * (envelope.size == Size::Tiny ? ceil_div(mixes, 8) : 4 * mixes));
+  const std::int64_t width = phi_dims.draw(1, dims.on_chip() ? 128 : 48, 16384, a3 ? 128 : 64);
+  dims.spend(n * ceil_div(mixes, 4) * width);
   const Shape tokens = draw_token_dims(choices, envelope, dims, surplus);
   set_type(call, "x", dtype, joined(tokens, {n, width}));
   set_type(call, "phi", DType::Float32, {mixes, n * width});
@@ -92,11 +94,11 @@ Plan plan(const Recipes& pre) {
   const auto usual = [](const std::string& conditions) { return "streams=4 form=square " + conditions; };
   return {.ordinary =
               {usual("x=bfloat16 x.rank=3 gamma=given grad_x_post=none tokens=16 x[-1]=2560"),
-               usual("x=bfloat16 x.rank=3 gamma=none grad_x_post=none tokens=8 x[-1]=7168"),
-               usual("x=bfloat16 x.rank=4 gamma=given grad_x_post=given x[0]=2 x[1]=8 x[-1]=4096"),
+               usual("x=bfloat16 x.rank=3 gamma=none grad_x_post=none tokens=1 x[-1]=4096"),
+               usual("x=bfloat16 x.rank=4 gamma=given grad_x_post=given x[0]=2 x[1]=8 x[-1]=1024"),
                usual("x=bfloat16 x.rank=3 gamma=given grad_x_post=none op_impl_mode=1 tokens=16 x[-1]=1024"),
                usual("x=float16 x.rank=3 gamma=given grad_x_post=none tokens=8 x[-1]=1024"),
-               usual("x=bfloat16 x.rank=3 gamma=given grad_x_post=none tokens=264 x[-1]=1024")},
+               usual("x=bfloat16 x.rank=3 gamma=given grad_x_post=none tokens=264 x[-1]=512")},
           .choices = {{"x=bfloat16", "x=float16"},
                       {"form=square", "form=no_residual", "form=factorial"},
                       {"streams=4", "streams=6", "streams=8", "streams=1..3"},
@@ -106,9 +108,9 @@ Plan plan(const Recipes& pre) {
                       {"op_impl_mode=0", "op_impl_mode=1"},
                       {"hc_eps=1e-6", "hc_eps=0.125"},
                       {"x[-1]=%128", "x[-1]=%128+64", "x[-1]=%2+1"},
-                      {"tokens=1", "tokens=2..32", "tokens=129.. x[-1]=..128", "tokens=33.. x[-1]=512.."}},
+                      {"tokens=1", "tokens=2..32", "tokens=129.. x[-1]=..128", "tokens=33.. x[-1]=256.."}},
           .large = {usual("x=bfloat16 gamma=given grad_x_post=none tokens=1024 x[-1]=4096"),
-                    "streams=4 tokens=1057 x[-1]=2560,7168"},
+                    "streams=4 tokens=297 x[-1]=2560,7168,16384", "tokens=4161 x[-1]=256"},
           .huge = usual("x=bfloat16 x.rank=3 gamma=none grad_x_post=none x[-1]=7168"),
           .quantities = pre.plan.quantities};
 }
@@ -139,14 +141,12 @@ Recipes mhc_pre_backward() {
   return {.draw = draw,
           .fill = fill,
           .edges = borrowed(
-              pre.edges, &EdgeClass::name, {"bfloat16",       "float16",          "square form",
-                                            "factorial form", "no-residual form", "rank 3",
-                                            "rank 4",         "no gamma",         "gamma",
-                                            "flat gamma",     "float32 product",  "HF32 product",
-                                            "large hc_eps",   "one stream",       "4 streams",
-                                            "6 streams",      "8 streams",        "no tokens",
-                                            "one token",      "over 64 tokens",   "over 1024 tokens",
-                                            "vector tail",    "long vector tail", "width 16384 or more"},
+              pre.edges, &EdgeClass::name,
+              {"bfloat16",        "float16",         "square form",  "factorial form", "no-residual form",
+               "rank 3",          "rank 4",          "no gamma",     "gamma",          "flat gamma",
+               "float32 product", "HF32 product",    "large hc_eps", "one stream",     "4 streams",
+               "6 streams",       "8 streams",       "no tokens",    "one token",      "over 64 tokens",
+               "vector tail",     "long vector tail"},
               {{"grad_x_post", [](const Recipe& r) { return r.call.has_input("grad_x_post"); }}}),
           .breakers = breakers(pre),
           .plan = plan(pre)};

@@ -20,6 +20,11 @@ Recipes nsa_compress_grad() {
     fill_input(call, "outputGrad",
                [&](std::int64_t) { return draw_value(plain ? Pattern::Normal : pattern, random, {-12, 6}); });
   };
+  // inputGrad is as large as the input, so the longest ordinary call is narrow, and stands for that edge too.
+  all.plan.ordinary.back() =
+      "compressBlockSize=32 compressStride=16 input=bfloat16 sequences=2 input[0]=65600 input[1]=1 "
+      "input[2]=16";
+  std::erase_if(all.edges, [](const EdgeClass& edge) { return edge.name == "over 65536 tokens"; });
   all.breakers.push_back(retyping("gradient_dtype", "outputGrad", "input"));
   all.breakers.push_back(reshaping("gradient_shape", "outputGrad"));
   return all;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <type_traits>
 
 #include "npuref/core/call.h"
 #include "npuref/core/float_environment.h"
@@ -20,8 +21,9 @@ constexpr std::int64_t kBlock = 32;
 // x is taken as flat, in chunks of this many elements.
 constexpr std::int64_t kChunk = 2048;
 constexpr std::int64_t kLeadBytes = 4 << 10;
-// From this scale code up, bfloat16 holds every product exactly.
-constexpr int kLeastExactCode = 10;
+// Under these scale codes bfloat16 holds every product exactly, and 2^8 times the scale is finite.
+constexpr int kLeastPlainCode = 10;
+constexpr int kMostPlainCode = 246;
 
 // Every FP4 value is an e5m2 value too.
 class Float4Rows {
@@ -108,18 +110,25 @@ HWY_NOINLINE void decode(const Format format, const std::byte* x, const std::uin
     }
     return;
   }
-  const auto blocks = [&](DType known_dtype, bool exact) NPUREF_INLINE_LAMBDA {
+  const auto blocks = [&](DType known_dtype, bool plain) NPUREF_INLINE_LAMBDA {
+    const bool shrinks = plain && std::is_same_v<Format, E4M3Rows>;
     for (std::int64_t block = 0; block * kBlock < count; ++block) {
       prefetch(address_of(x) + kLeadBytes);
-      const F32 scale = hn::Set(kF32, kScaleValues[codes[block]]);
+      const F32 scale = hn::Set(kF32, kScaleValues[codes[block] + (shrinks ? 8 : 0)]);
 #pragma GCC unroll 4
       for (std::int64_t i = 0; i < kBlock; i += kStep, x += kStepBytes)
-        store(format.load(x, scale), known_dtype, exact, to);
+        store(shrinks ? E4M3Rows::load_shrunk(x, scale) : format.load(x, scale), known_dtype, plain, to);
     }
   };
-  std::uint8_t least = kE8M0NaN;
-  for (std::int64_t block = 0; block < count / kBlock; ++block) least = std::min(least, codes[block]);
-  if (dtype == DType::BFloat16 && least >= kLeastExactCode) return blocks(DType::BFloat16, true);
+  // A chunk's codes are a whole number of vectors.
+  auto unusual = hn::Zero(kU8);
+  for (std::int64_t block = 0; block < kChunk / kBlock && count == kChunk; block += sizeof(U8)) {
+    const U8 above_least = hn::LoadU(kU8, codes + block) - hn::Set(kU8, kLeastPlainCode);
+    unusual = unusual | hn::SaturatedSub(above_least, hn::Set(kU8, kMostPlainCode - kLeastPlainCode));
+  }
+  if (count < kChunk || !hn::AllTrue(kU8, hn::Eq(unusual, hn::Zero(kU8)))) return blocks(dtype, false);
+  if (dtype == DType::BFloat16) return blocks(DType::BFloat16, true);
+  if (dtype == DType::Float16) return blocks(DType::Float16, true);
   blocks(dtype, false);
 }
 

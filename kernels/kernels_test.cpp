@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cfenv>
+#include <cmath>
 #include <cstring>
 #include <thread>
 
@@ -175,6 +176,60 @@ TEST(MhcPre, ATokenGivesTheSameBitsInAnyBatch) {
       }
     }
   });
+}
+
+// Whole chunks under one scale code, as the kernel takes a short cut for some codes.
+TEST(AntiMxQuant, EveryElementCodeUnderEveryScaleCode) {
+  for (const DType dtype : {Float8E4M3, Float8E5M2, Float4E2M1, Float4E1M2}) {
+    Tensor x = Tensor::allocate(dtype, {256, 2048});
+    Tensor scales = Tensor::allocate(Float8E8M0, {256, 32, 2});
+    for (int i = 0; std::uint8_t& code : x.as_mutable<std::uint8_t>()) code = i++;
+    for (int i = 0; std::uint8_t& code : scales.as_mutable<std::uint8_t>()) code = i++ / 64;
+    for (const char* dst_type : {"bfloat16", "float16"}) {
+      const Call call = make_call("AntiMxQuant")
+                            .set_input("x", x)
+                            .set_input("mxscale", scales)
+                            .set_attribute("dst_type", dst_type);
+      const std::vector<double> expected = to_doubles(run(call, Backend::Reference)[0].tensor);
+      const auto same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
+      on_every_target([&] {
+        EXPECT_TRUE(std::ranges::equal(to_doubles(run(call)[0].tensor), expected, same)) << to_string(dtype);
+      });
+    }
+  }
+}
+
+// The same call is stored past the cache, and through it where its output is misaligned.
+TEST(Kernels, OfLayersStoreTheSameBitsPastTheCache) {
+  const auto tiled = [](DType dtype, const Shape& shape) {
+    return bench::make_call(Quant{.shape = shape, .dtype = dtype}).input("x");
+  };
+  const Tensor x = tiled(BFloat16, {1600, 4, 2048});
+  const Tensor one_stream = tiled(BFloat16, {1600, 2048});
+  const Tensor gates = tiled(Float32, {1600, 4});
+  Call post =
+      make_call("MhcPost").set_input("x", x).set_input("h_out", one_stream).set_input("h_post", gates);
+  Call backward = make_call("MhcPreBackward").set_input("x", x).set_input("grad_h_in", one_stream);
+  for (const char* name : {"grad_h_post", "h_pre", "h_post"}) backward.set_input(name, gates);
+  backward.set_input("phi", tiled(Float32, {8, 8192})).set_input("alpha", tiled(Float32, {2}));
+  backward.set_input("grad_h_res", Tensor::zeros(Float32, {0})).set_input("inv_rms", tiled(Float32, {1600}));
+  backward.set_input("h_mix", tiled(Float32, {1600, 8}));
+  Call windows =
+      make_call("NsaCompressGrad").set_input("input", x).set_input("weight", tiled(BFloat16, {32, 4}));
+  windows.set_input("outputGrad", tiled(BFloat16, {99, 4, 2048})).set_attribute("compressBlockSize", 32);
+  windows.set_input("actSeqLenOptional", Tensor::of<std::int64_t>(Int64, {1600}))
+      .set_attribute("compressStride", 16);
+  const NamedTensors codes = run(make_call("DynamicMxQuant").set_input("x", x));
+  Call restore =
+      make_call("AntiMxQuant").set_input("x", codes[0].tensor).set_input("mxscale", codes[1].tensor);
+  for (const Call& call : {post, backward, windows, restore.set_attribute("dst_type", "float32")}) {
+    const Tensor expected = run(call)[0].tensor;
+    Tensor memory = Tensor::allocate(UInt8, {std::ssize(expected.bytes()) + 4});
+    std::vector<Tensor> outputs(call.signature().outputs.size());
+    outputs[0] = Tensor::view(expected.dtype(), expected.shape(), memory.bytes().data() + 4);
+    run_into(call, outputs);
+    EXPECT_TRUE(identical(outputs[0], expected)) << call.signature().name;
+  }
 }
 
 void flush_subnormals_and_round_down() {

@@ -50,8 +50,8 @@ struct Visit {
   float* dots;  // a vector for each weight
 };
 
-// Both gradients in one pass over the token's elements.
-template <class Format, int kWindows>
+// Both gradients in one pass over the token's elements. kAlone says that no other window holds it.
+template <class Format, int kWindows, bool kAlone>
 HWY_NOINLINE void visit_windows(const Job job, const Visit visit) {
   const std::int64_t row = job.heads * job.width;
   for (std::int64_t head = 0; head < job.heads; ++head) {
@@ -69,7 +69,7 @@ HWY_NOINLINE void visit_windows(const Job job, const Visit visit) {
       prefetch(address_of(job.input + offset + column) + kLeadBytes);
       const std::int64_t place = head * (job.width + kStep) + column;
       const Floats x = load_step<Format>(job.input + offset + column, count);
-      Floats sum = visit.continues ? restore(visit.carried + place) : no_floats();
+      Floats sum = !kAlone && visit.continues ? restore(visit.carried + place) : no_floats();
 #pragma GCC unroll 2
       for (int m = 0; m < kWindows; ++m) {
         const Floats g = load_step<Format>(gradient + m * row + column, count);
@@ -77,7 +77,7 @@ HWY_NOINLINE void visit_windows(const Job job, const Visit visit) {
         dots[m][0] = hn::MulAdd(g.first, x.first, dots[m][0]);
         dots[m][1] = hn::MulAdd(g.second, x.second, dots[m][1]);
       }
-      if (!visit.finishes) return save(sum, visit.carried + place);
+      if (!kAlone && !visit.finishes) return save(sum, visit.carried + place);
       store_step<Format>(sum, job.input_gradient + offset + column, count, job.streams);
     });
 #pragma GCC unroll 2
@@ -108,10 +108,11 @@ void visit_tokens(const Job& job, Range tokens, float* share) {
         address_of(job.gradient) + 2 * (sequence.windows.begin + end) * row + local % job.stride * part;
     for (std::int64_t byte = 0; byte < part && first < end; byte += 64) prefetch(coming + byte);
     for (std::int64_t m = first; m < end; m += 2) {
-      (end - m > 1
-           ? visit_windows<Format, 2>
-           : visit_windows<Format, 1>)(job, {token, sequence.windows.begin + m, local - m * job.stride,
-                                             m > first, end - m <= 2, carried.data(), dots.data()});
+      const auto visit = end - first == 2 ? visit_windows<Format, 2, true>
+                         : end - m > 1    ? visit_windows<Format, 2, false>
+                                          : visit_windows<Format, 1, false>;
+      visit(job, {token, sequence.windows.begin + m, local - m * job.stride, m > first, end - m <= 2,
+                  carried.data(), dots.data()});
     }
   }
   hwy::FlushStream();

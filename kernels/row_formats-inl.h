@@ -132,12 +132,16 @@ struct E5M2Rows : Float8Rows {
 
 struct E4M3Rows : Float8Rows {
   static HWY_INLINE Floats load(const std::byte* from, F32 scale) {
+    return times(load_shrunk(from, hn::Set(kF32, 0x1p8F)), scale);
+  }
+  // The elements are read as 2^-8 of themselves.
+  static HWY_INLINE Floats load_shrunk(const std::byte* from, F32 scale) {
     const hn::Rebind<std::int8_t, hn::ScalableTag<std::int16_t>> bytes;
     // Sign extension leaves the sign in bit 14 too. Adding 0x80 flips that bit for the NaN code alone, so the
     // difference both clears it and makes that code a float16 NaN.
     const U16 shifted = hn::ShiftLeft<7>(hn::BitCast(kU16, hn::PromoteTo(kI16, load_bytes(bytes, from))));
     const U16 halves = shifted ^ ((shifted + u16(0x80)) & u16(0x4000));
-    return times(times(widen(halves), hn::Set(kF32, 0x1p8F)), scale);
+    return times(widen(halves), scale);
   }
 };
 

@@ -39,6 +39,10 @@ void rms_norm_dynamic_mx_quant(const Call& call, Sink& sink) {
   const FloatFormat& format = *float_format(x.dtype());
   const MxScaleRule rule(call);
   const Output y{kY, static_cast<DType>(call.integer("dst_type")), rounding_of(call.text("round_mode"))};
+  // Declared at once, as the judge reads the device's scales only then.
+  Shape scale_shape = leading_dims(x, 1);
+  scale_shape.insert(scale_shape.end(), {pairs, 2});
+  sink.declare(kScale, DType::Float8E8M0, scale_shape);
 
   for_each_row(sink, leading_dims(x, 1), length, [&](Row& row) {
     const Exact v = row.exact(x);
@@ -62,8 +66,11 @@ void rms_norm_dynamic_mx_quant(const Call& call, Sink& sink) {
       });
     }
     row.put(y, z);
-    row.put({.position = kScale, .dtype = DType::Float8E8M0, .bit_exact = true}, scales);
     if (call.flag("output_rstd")) row.put({kRstd}, Values::Constant(1, rstd));
+    if (x.size() == 0) return;
+    Stream stream(sink, {.position = kScale, .bit_exact = true});
+    stream.put(row.index() * 2 * pairs, scales, 2);
+    stream.flush();
   });
 }
 

@@ -78,6 +78,24 @@ std::vector<std::string> production_types(std::string_view op) {
             streams("float16", 4, 4096, ""),
             streams("float16", 4, 5120, "gamma=float32[4,5120] op_impl_mode=1")};
   }
+  if (op == "MhcPost")
+    return {"x=bfloat16[3,4,7168] h_res=float32[3,4,4] h_out=bfloat16[3,7168] h_post=float32[3,4]"};
+  if (op == "MhcSinkhorn") return {"h_res=float32[32,4,4] out_flag=1", "h_res=float32[64,8,8] num_iters=100"};
+  if (op == "RmsNormDynamicMxQuant") {
+    return {"x=bfloat16[8,7168] gamma=bfloat16[7168] dst_type=e4m3 output_rstd=true",
+            "x=float16[8,4096] gamma=float32[4096] beta=float32[4096] dst_type=e4m3 scale_alg=1"};
+  }
+  if (op == "MhcPreBackward") {
+    return {
+        "x=bfloat16[8,4,2560] phi=float32[24,10240] alpha=float32[3] grad_h_in=bfloat16[8,2560] "
+        "grad_h_post=float32[8,4] grad_h_res=float32[8,4,4] inv_rms=float32[8] h_mix=float32[8,24] "
+        "h_pre=float32[8,4] h_post=float32[8,4] gamma=float32[4,2560]"};
+  }
+  if (op == "NsaCompressGrad") {
+    return {
+        "outputGrad=bfloat16[63,1,192] input=bfloat16[1024,1,192] weight=bfloat16[32,1] "
+        "actSeqLenOptional=int64[1]:1024 compressBlockSize=32 compressStride=16"};
+  }
   if (op != "NsaCompress") return {};
   return {
       "input=bfloat16[256,4,192] weight=bfloat16[32,4] actSeqLenOptional=int64[1]:256 compressBlockSize=32 "

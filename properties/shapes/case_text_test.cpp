@@ -24,6 +24,15 @@ Interface everything() {
   return *interface_of({.definitions = {definition}}, {.name = "Everything"}, Soc::Any);
 }
 
+TEST(Interface, OfAKnownOperatorKeepsABoolAttribute) {
+  const Operator known{.signature = {.name = "Flagged",
+                                     .attributes = {{"flag", AttributeType::Bool, true}},
+                                     .chips = {Soc::Ascend950}}};
+  const cann::AttrValue value = interface_of({}, {.name = "Flagged"}, Soc::Any, &known)->attrs.at(0).value;
+  EXPECT_EQ(value.kind, AttrKind::kBool);
+  EXPECT_EQ(value.ints, std::vector<std::int64_t>{1});
+}
+
 TEST(CaseText, EveryCaseSurvivesReplayAndIsFair) {
   const Interface op = everything();
   cases::Choices choices(cases::Random(1));

@@ -92,10 +92,10 @@ AttrDecl declare(const AttributeSpec& spec) {
                 .has_default = spec.default_value.index() != 0};
   if (spec.type == AttributeType::Float) attr.value.kind = AttrKind::kFloat;
   if (spec.type == AttributeType::String) attr.value.kind = AttrKind::kString;
-  if (const auto* value = std::get_if<std::int64_t>(&spec.default_value)) attr.value.ints = {*value};
-  if (const auto* value = std::get_if<double>(&spec.default_value))
-    attr.value.floats = {static_cast<float>(*value)};
-  if (const auto* value = std::get_if<std::string>(&spec.default_value)) attr.value.strings = {*value};
+  if (spec.type == AttributeType::Bool) attr.value.kind = AttrKind::kBool;
+  if (spec.type == AttributeType::IntList) attr.value.kind = AttrKind::kListInt;
+  if (spec.type == AttributeType::FloatList) attr.value.kind = AttrKind::kListFloat;
+  assign(attr.value, spec.default_value);
   return attr;
 }
 
@@ -172,6 +172,16 @@ bool has_word(std::string_view name, std::initializer_list<std::string_view> wor
 }
 
 }  // namespace
+
+void assign(cann::AttrValue& to, const Attribute& value) {
+  if (const auto* integer = std::get_if<std::int64_t>(&value)) to.ints = {*integer};
+  if (const auto* flag = std::get_if<bool>(&value)) to.ints = {*flag ? 1 : 0};
+  if (const auto* real = std::get_if<double>(&value)) to.floats = {static_cast<float>(*real)};
+  if (const auto* text = std::get_if<std::string>(&value)) to.strings = {*text};
+  if (const auto* integers = std::get_if<std::vector<std::int64_t>>(&value)) to.ints = *integers;
+  if (const auto* reals = std::get_if<std::vector<double>>(&value))
+    to.floats.assign(reals->begin(), reals->end());
+}
 
 bool Allowed::admits(std::int32_t dtype) const {
   return dtypes.empty() || std::ranges::count(dtypes, dtype) > 0;

@@ -53,6 +53,9 @@ struct Interface {
 std::optional<Interface> interface_of(const cann::Catalog& catalog, const cann::Registration& registration,
                                       Soc soc, const Operator* known = nullptr);
 
+// Gives `to` the value, unless that is unset.
+void assign(cann::AttrValue& to, const Attribute& value);
+
 // What an operand's name says of its values.
 bool names_axis(std::string_view name);
 bool names_dtype(std::string_view name);

@@ -51,9 +51,7 @@ Case KnownJudge::to_case(const Call& call) const {
   }
   for (std::size_t i = 0; i < op_.signature.attributes.size(); ++i) {
     const Attribute& value = call.attribute(i);
-    if (const auto* integer = std::get_if<std::int64_t>(&value)) c.attrs[i].ints = {*integer};
-    if (const auto* real = std::get_if<double>(&value)) c.attrs[i].floats = {static_cast<float>(*real)};
-    if (const auto* text = std::get_if<std::string>(&value)) c.attrs[i].strings = {*text};
+    assign(c.attrs[i], value);
     // A node gives every attribute. The one that we let callers leave unset is the length of the lists.
     if (value.index() == 0 && !op_.signature.attributes[i].required)
       c.attrs[i].ints = {std::ssize(c.inputs[0])};
@@ -69,6 +67,10 @@ Call KnownJudge::to_call(const Case& c) const {
   for (std::size_t i = 0; i < op_.signature.attributes.size(); ++i) {
     const AttrValue& value = c.attrs[i];
     if (value.kind == AttrKind::kInt) call.set_attribute(i, value.ints[0]);
+    if (value.kind == AttrKind::kBool) call.set_attribute(i, value.ints[0] != 0);
+    if (value.kind == AttrKind::kListInt) call.set_attribute(i, value.ints);
+    if (value.kind == AttrKind::kListFloat)
+      call.set_attribute(i, std::vector<double>(value.floats.begin(), value.floats.end()));
     if (value.kind == AttrKind::kFloat) call.set_attribute(i, value.floats[0]);
     if (value.kind == AttrKind::kString) call.set_attribute(i, value.strings[0]);
   }
