@@ -21,31 +21,24 @@ using cases::causes::Variant;
 // A port that has the right value and stores it wrongly.
 struct Conversion {
   std::string_view cause;
-  double (*convert)(double value, const FloatFormat& format);
+  double (*convert)(double value, const FloatFormat& format);  // what then goes into the usual rounding
   Explains explains = Explains::OrdinaryValues;
   int least_bits = 4;  // of the outputs to which it can apply
 };
 
-template <Rounding Mode>
-double rounded(double value, const FloatFormat& format) {
-  return format.round(value, Mode);
-}
-
 constexpr Conversion kConversions[] = {
-    {"the result is truncated instead of rounded", rounded<Rounding::TowardZero>},
-    {"ties are rounded away from zero", rounded<Rounding::NearestAway>},
-    {"the result goes through bfloat16",
-     [](double v, const FloatFormat& f) { return f.round(kBFloat16.round(v)); }},
-    {"the result goes through float16",
-     [](double v, const FloatFormat& f) { return f.round(kFloat16.round(v)); }},
+    {"the result is truncated instead of rounded",
+     [](double v, const FloatFormat& f) { return f.round(v, Rounding::TowardZero); }},
+    {"ties are rounded away from zero",
+     [](double v, const FloatFormat& f) { return f.round(v, Rounding::NearestAway); }},
+    {"the result goes through bfloat16", [](double v, const FloatFormat&) { return kBFloat16.round(v); }},
+    {"the result goes through float16", [](double v, const FloatFormat&) { return kFloat16.round(v); }},
     {"subnormal results are flushed to zero",
-     [](double v, const FloatFormat& f) {
-       return std::abs(f.round(v)) < f.min_normal() ? v * 0 : f.round(v);
-     },
+     [](double v, const FloatFormat& f) { return std::abs(f.round(v)) < f.min_normal() ? v * 0 : v; },
      Explains::AnyValues},
     {"overflow saturates instead of giving infinity",
-     [](double v, const FloatFormat& f) { return std::clamp(f.round(v), -f.max(), f.max()); },
-     Explains::AnyValues, 16},
+     [](double v, const FloatFormat& f) { return std::clamp(v, -f.max(), f.max()); }, Explains::AnyValues,
+     16},
 };
 
 double stored_as(DType dtype, double value, Rounding rounding) {
@@ -74,7 +67,7 @@ class Trial {
     if (std::isnan(prediction) || std::isnan(sample.actual))
       return std::isnan(prediction) == std::isnan(sample.actual);
     if (prediction == sample.actual)
-      return i >= wrong_ || std::signbit(prediction) == std::signbit(sample.actual);
+      return i >= wrong_ || sample.expected != 0 || std::signbit(prediction) == std::signbit(sample.actual);
     if (std::isinf(prediction) || std::isinf(sample.actual)) return false;
     const double error = std::abs(sample.actual - sample.expected);
     // Of a wrong element it must explain nearly all the error; a right one it must leave about right.
@@ -89,7 +82,9 @@ class Trial {
 
   bool may_explain() const { return call_is_right_ || (wrong_ > 0 && wrong_misses_ * 10 <= wrong_); }
   bool is_complete() const { return seen_ == samples_.size(); }
-  bool spoils_right_ones() const { return right_misses_ * 25 > samples_.size() - wrong_; }
+  // A code or an integer that is wrong is mostly one step off, so many a variant fits it in places.
+  bool is_coarse() const { return bit_width(output_->dtype) < 16 || !is_floating(output_->dtype); }
+  bool spoils_right_ones() const { return right_misses_ * 25 > (is_coarse() ? 0 : samples_.size() - wrong_); }
 
   // The unlike errors among the samples; for a cause about special values, every error counts as enough.
   int evidence(Explains explains) const {
@@ -222,10 +217,8 @@ class Matcher {
     if (in_places) found_.too_wide.emplace_back(cause);
     for (std::size_t i = 0; i < trials.size(); ++i) {
       if (trials[i].output().wrong == 0 || !trials[i].may_explain() || !trials[i].is_complete()) continue;
-      // A narrow code that is wrong is mostly one step off, so any variant would fit in some places.
-      if (in_places && bit_width(trials[i].output().dtype) < 16) continue;
-      if (const int evidence = trials[i].evidence(explains); evidence > 0)
-        found_.matches[i].push_back({std::string(cause), in_places, evidence});
+      if (in_places && trials[i].is_coarse()) continue;
+      found_.matches[i].push_back({std::string(cause), in_places, trials[i].evidence(explains)});
     }
   }
 
@@ -262,7 +255,10 @@ class Matcher {
         continue;
       Trials trials = fresh_;
       for (std::size_t k = 0; const Sample& sample : fresh_[i].samples()) {
-        trials[i].record(k, trials[i].matches(k, conversion.convert(sample.unrounded, *format)));
+        const double value = conversion.convert(sample.unrounded, *format);
+        // A 16-bit result may take either side of a tie.
+        trials[i].record(k, trials[i].matches(k, format->round(value, fresh_[i].output().rounding)) ||
+                                (!trials[i].is_coarse() && trials[i].matches(k, format->round(value))));
         ++k;
       }
       note(conversion.cause, conversion.explains, trials);

@@ -40,6 +40,11 @@ std::optional<double> common_constant(const std::vector<Sample>& samples, DType 
   std::ranges::sort(constants);
   const double constant = constants[constants.size() / 2];
   const FloatFormat* format = float_format(dtype);
+  // Errors of a single step are all about alike.
+  const auto is_one_step = [&](const Sample& s) {
+    return format != nullptr && std::abs(s.actual - s.expected) <= format->ulp(s.actual);
+  };
+  if (std::ssize(sizes) < 4 * kEnough && std::ranges::all_of(samples, is_one_step)) return std::nullopt;
   const auto fitting = std::ranges::count_if(samples, [&](const Sample& sample) {
     const double error = std::abs(sample.actual - sample.expected);
     const double rounding = format != nullptr ? 2 * format->ulp(sample.actual) : 0;

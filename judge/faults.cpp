@@ -263,7 +263,7 @@ class Sorter {
 
     std::map<std::string, Fit> fits = convincing_fits(sightings);
     const auto tried = std::ranges::count_if(cases, [&](std::size_t i) { return symptoms(i).causes_tried; });
-    std::erase_if(fits, [&](const auto& entry) { return std::ssize(entry.second.cases) * 3 < tried * 2; });
+    std::erase_if(fits, [&](const auto& entry) { return std::ssize(entry.second.cases) * 5 < tried * 4; });
     const auto best = best_of(fits);
     const auto merit = [&](const Sighting& sighting) {
       const Match* match = best == fits.end() ? nullptr : match_in(sighting, best->first);

@@ -56,13 +56,12 @@ struct Comparison {
   OutputJudgement result{};
   Tensor got;
   const FloatFormat* format = nullptr;
-  Rounding rounding = Rounding::NearestEven;
   Samples samples;
   std::int64_t compared = 0;
 
   double round(double value) const {
     if (format == &kFloat32) return static_cast<float>(value);
-    return format == nullptr ? value : format->round(value, rounding);
+    return format == nullptr ? value : format->round(value, result.rounding);
   }
 
   // Rounding is monotonic, so a correct device rounds to something between the rounded ends of its interval.
@@ -71,7 +70,7 @@ struct Comparison {
     if (std::isinf(bound)) return ElementVerdict::Unspecified;
     if (round(value - bound) <= actual && actual <= round(value + bound)) return ElementVerdict::Right;
     const bool other_tie =
-        rounding == Rounding::NearestAway && is_below_tie(value - std::copysign(bound, value), actual);
+        result.rounding == Rounding::NearestAway && is_below_tie(value - std::copysign(bound, value), actual);
     return other_tie ? ElementVerdict::OtherTie : ElementVerdict::Wrong;
   }
 
@@ -119,10 +118,10 @@ class JudgingSink : public reference::Sink {
   void declare(std::size_t output, DType dtype, Shape shape, Rounding rounding) override {
     Comparison& comparison = outputs_[output];
     comparison.declared = true;
-    comparison.result = {output, signature_.outputs[output].name, dtype, std::move(shape),
-                         got_[output] == nullptr};
+    comparison.result = {output,           signature_.outputs[output].name, dtype,
+                         std::move(shape), got_[output] == nullptr,         rounding};
     comparison.format = float_format(dtype);
-    comparison.rounding = rounding;
+
     if (comparison.result.missing) return;
     try {
       comparison.got = as_expected_type(*got_[output], dtype, comparison.result.shape);

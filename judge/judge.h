@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "npuref/core/call.h"
+#include "npuref/core/float_format.h"
 
 namespace npuref::verify {
 
@@ -29,6 +30,7 @@ struct OutputJudgement {
   DType dtype;  // as the reference realized it
   Shape shape;
   bool missing = false;
+  Rounding rounding = Rounding::NearestEven;
   std::string type_fault;  // a wrong shape or dtype, in which case no value was compared
   std::string bias_fault;  // the tensor as a whole follows another rounding or precision
   std::int64_t wrong = 0;

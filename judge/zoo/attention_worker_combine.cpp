@@ -59,7 +59,7 @@ constexpr NamedFault<Fault> kFaults[] = {
     {Fault::PartialGroup, Kind::TailReadAsFull, "a partial group takes the scale before", "", Soc::Ascend950},
     {Fault::BatchNotAdvanced, Kind::WrongConvention, "reads the last micro-batch, not the next",
      "does not advance"},
-    {Fault::BatchNotWrapped, Kind::WrongConvention, "micro-batch stops at the last"},
+    {Fault::BatchNotWrapped, Kind::WrongConvention, "micro-batch stops at the last", "does not advance"},
     {Fault::WideBatchId, Kind::IndexWidth, "micro_batch_id + 1 in 64 bits"},
     {Fault::FlagsKept, Kind::WrongConvention, "flags not cleared"},
     {Fault::AllFlagsCleared, Kind::LeakAcrossRows, "other micro-batches' flags cleared"},

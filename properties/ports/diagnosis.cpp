@@ -25,9 +25,9 @@ constexpr std::size_t kSecondCalls = 5;
 
 bool has_passed(io::Deadline deadline) { return std::chrono::steady_clock::now() >= deadline; }
 
-// The most evidence that one of the fault's outputs gives for the cause.
+// The most evidence that one of the fault's outputs gives for the cause; -1 if it fits none of them.
 int evidence_for(const std::string& cause, const Fault& fault, const Outcome& outcome) {
-  int evidence = 0;
+  int evidence = -1;
   for (const verify::OutputSymptoms& output : outcome.result.symptoms->wrong) {
     for (const verify::Match& match : output.matches) {
       if (match.cause == cause && std::ranges::count(fault.outputs, output.name) > 0)
@@ -101,7 +101,7 @@ class Diagnostician {
     Fault& fault = diagnosis.fault;
     const Outcome& first = diagnosis.first.outcome;
     std::erase_if(fault.causes,
-                  [&](const std::string& cause) { return evidence_for(cause, fault, first) == 0; });
+                  [&](const std::string& cause) { return evidence_for(cause, fault, first) < 0; });
     if (fault.causes.empty()) return;
     std::vector<Outcome> fresh;
     for (std::uint32_t turn = 1; turn <= kFreshTrials; ++turn) {
@@ -122,8 +122,8 @@ class Diagnostician {
       // A fault that needs rare data may not show again; the other cases are then the fresh data.
       if (fresh.empty()) return fault.cases.size() < 2;
       const auto predicted =
-          std::ranges::count_if(fresh, [&](const Outcome& o) { return evidence_for(cause, fault, o) > 0; });
-      return predicted * 2 <= std::ssize(fresh);
+          std::ranges::count_if(fresh, [&](const Outcome& o) { return evidence_for(cause, fault, o) >= 0; });
+      return predicted * 4 < std::ssize(fresh) * 3;
     });
   }
 

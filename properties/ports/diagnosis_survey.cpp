@@ -14,9 +14,12 @@ namespace npuref::zoo {
 namespace {
 
 constexpr std::string_view kUsage =
-    "usage: diagnosis_survey SEED [PATTERN]\n"
-    "  With a pattern, only the ports whose 'Operator, name' it matches, and each with its whole report.";
+    "usage: diagnosis_survey SEED [PATTERN [full]]\n"
+    "  PATTERN picks ports by 'Operator, name'. With full, each gets every case, shrinking and its whole "
+    "report.";
 constexpr std::string_view kCause = "likely cause: ";
+
+constexpr std::int64_t kSmallCase = 40000;  // input elements
 
 struct Score {
   int correct = 0;
@@ -74,24 +77,37 @@ std::string mark(const Specimen& port, const verify::Result& result, Score& scor
   return causes.empty() ? remarks + "; no cause" : remarks;
 }
 
+// Unless in full, two savings: causes are settled before shrinking, which is left out; and a faulty port
+// gets the large cases only if it passes the others.
+verify::Result examine(const Operator& op, const Specimen& port, std::uint64_t seed, bool in_full) {
+  const properties::PortOptions options{
+      .seed = seed,
+      .soc = port.only_on == Soc::Any ? op.signature.default_chip() : port.only_on,
+      .shrink_seconds = in_full ? 60.0 : 0.0};
+  if (!in_full && port.kind != Kind::Correct) {
+    const auto on_small_cases = [&](const Call& call) {
+      return input_elements(call) <= kSmallCase ? port.run(call) : throw properties::Unsupported("large");
+    };
+    verify::Result result = properties::check_port(op, on_small_cases, options);
+    if (result.verdict() == verify::Verdict::Fail) return result;
+  }
+  return properties::check_port(op, port.run, options);
+}
+
 int run(const std::vector<std::string>& arguments) {
   const auto seed = arguments.empty() ? std::nullopt : io::parse_number<std::uint64_t>(arguments[0]);
-  if (!seed || arguments.size() > 2) throw Error(std::string(kUsage));
-  const std::regex wanted(arguments.size() == 2 ? arguments[1] : "");
+  if (!seed || arguments.size() > 3) throw Error(std::string(kUsage));
+  const std::regex wanted(arguments.size() > 1 ? arguments[1] : "");
+  const bool in_full = arguments.size() == 3;
   Score score;
   for (const Operator& op : operators()) {
     for (const Specimen& port : specimens_of(op.name())) {
       const std::string name = op.name() + ", " + port.name;
       if (!std::regex_search(name, wanted)) continue;
-      // Causes are settled before shrinking, so the whole zoo goes without.
-      const verify::Result result = properties::check_port(
-          op, port.run,
-          {.seed = *seed,
-           .soc = port.only_on == Soc::Any ? op.signature.default_chip() : port.only_on,
-           .shrink_seconds = arguments.size() == 2 ? 60.0 : 0.0});
+      const verify::Result result = examine(op, port, *seed, in_full);
       const std::string remarks = mark(port, result, score);
-      if (arguments.size() == 2) fmt::print("{}", report::to_text(result));
-      if (arguments.size() == 2 || !remarks.empty()) fmt::print("{}{}\n", name, remarks);
+      if (in_full) fmt::print("{}", report::to_text(result));
+      if (in_full || !remarks.empty()) fmt::print("{}{}\n", name, remarks);
     }
   }
   fmt::print("{} correct ports: {} false alarms\n", score.correct, score.false_alarms);

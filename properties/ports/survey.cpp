@@ -120,6 +120,9 @@ class Surveyor {
       return add(result().unjudged, {"case", "saved earlier and outside the domain", 1, 0, file.string(),
                                      Unjudged::Weight::Inherent});
     }
+    if (const Soc chip = saved.step.recipe.call.soc(); chip != soc_)
+      result().notes.push_back(
+          fmt::format("{} is a case for {}, and is judged as one", file.string(), to_string(chip)));
     const Step plain{saved.step.recipe, true};
     const Answer answer = saved.earlier.empty() ? caller_.call(plain, std::nullopt)
                                                 : replay(caller_, saved.earlier, plain, std::nullopt);
