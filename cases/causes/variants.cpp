@@ -1,5 +1,6 @@
 #include "npuref/cases/causes/variants.h"
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 
@@ -43,6 +44,24 @@ double last_first(const Terms& terms) {
   Terms rotated = terms;
   std::rotate(rotated.begin(), rotated.end() - 1, rotated.end());
   return in_order(rotated);
+}
+
+double pairwise(const Terms& terms) {
+  if (terms.size() <= 2) return in_order(terms);
+  const auto middle = terms.begin() + std::ssize(terms) / 2;
+  return static_cast<float>(pairwise({terms.begin(), middle})) +
+         static_cast<float>(pairwise({middle, terms.end()}));
+}
+
+template <bool LargestFirst>
+double sorted(const Terms& terms) {
+  const auto key = [](const Term& term) {
+    return LargestFirst ? -std::abs(term.weight * term.value) : term.weight * term.value;
+  };
+  if (std::ranges::any_of(terms, [&](const Term& term) { return std::isnan(key(term)); })) return NAN;
+  Terms ordered = terms;
+  std::ranges::sort(ordered, {}, key);
+  return in_order(ordered);
 }
 
 double without_zero_weights(const Terms& terms) {
@@ -125,6 +144,9 @@ const std::vector<Summation>& wrong_summations() {
       {"the sum is kept in float64", in_float64},
       {"terms are added in reverse order", [](const Terms& t) { return in_order({t.rbegin(), t.rend()}); }},
       {"the last term is added first", last_first},
+      {"terms are added pairwise, as in a tree", pairwise},
+      {"terms are added in order of value", sorted<false>},
+      {"the largest terms are added first", sorted<true>},
   };
   return kSummations;
 }

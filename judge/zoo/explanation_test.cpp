@@ -1,20 +1,23 @@
 #include <gmock/gmock.h>
 
 #include "npuref/judge/compare.h"
+#include "npuref/judge/faults.h"
 #include "npuref/judge/zoo/survey.h"
 #include "npuref/runtime/operators.h"
 
 namespace npuref::zoo {
 namespace {
 
-// The likely causes given for the port's first few failures.
+// The likely causes given for the port's first few failures, one by one and together.
 std::string causes_of(const Specimen& port, const std::vector<Call>& calls) {
   std::string causes;
-  for (const std::size_t i : failed_calls(port, calls, 4)) {
-    for (const verify::OutputReport& output : verify::compare("", calls[i], port.run(calls[i])).outputs) {
-      causes += output.likely_cause;
-    }
+  std::vector<verify::Result> results;
+  for (const std::size_t i : failed_calls(port, calls, 8)) {
+    results.push_back(verify::compare("", calls[i], port.run(calls[i]), {.small_case = 0}));
+    for (const verify::OutputReport& output : results.back().outputs) causes += output.likely_cause;
   }
+  for (const verify::Fault& fault : verify::group_by_fault(results))
+    causes += verify::cause_text(fault.causes, false);
   return causes;
 }
 
