@@ -57,22 +57,30 @@ def _signature(op: _core.Operator, function: Callable[..., Any]) -> inspect.Sign
     return inspect.Signature([*inputs, *attributes, *options])
 
 
+def _is_tracing(torch: Any) -> Any:
+    return (
+        torch.compiler.is_compiling()
+        or torch.utils._python_dispatch.is_in_torch_dispatch_mode()
+        or torch.autograd.forward_ad._current_level >= 0
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._is_tracing()
+    )
+
+
 def torch_watches(torch: Any, values: Iterable[Any]) -> bool:
     """Whether torch would miss something if these tensors' memory were read behind its back."""
+    tensor, found = torch.Tensor, False
     for value in values:
-        if isinstance(value, list | tuple) and torch_watches(torch, value):
-            return True
-        if isinstance(value, torch.Tensor) and (
-            torch.compiler.is_compiling()
-            or (value.requires_grad and torch.is_grad_enabled())
-            or value.is_meta
-            or type(value).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
-            or torch.utils._python_dispatch.is_in_torch_dispatch_mode()
-            or torch.autograd.forward_ad._current_level >= 0
-            or torch._C._are_functorch_transforms_active()
-            or torch.jit.is_tracing()
-        ):
-            return True
+        for x in value if isinstance(value, (list, tuple)) else (value,):  # a union is slower
+            if x is None or not isinstance(x, tensor):
+                continue
+            if not found and _is_tracing(torch):
+                return True
+            found = True
+            if (x.requires_grad and torch.is_grad_enabled()) or x.is_meta:
+                return True
+            if type(x) is not tensor and type(x).__torch_dispatch__ is not tensor.__torch_dispatch__:
+                return True
     return False
 
 

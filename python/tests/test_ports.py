@@ -65,6 +65,11 @@ def test_a_fault_is_shrunk_saved_and_replayed():
     assert npuref.check_port("AttentionUpdate", npuref.attention_update, replay=saved).json["cases"] == 1
 
 
+def test_a_huge_case_that_the_domain_rules_out_is_reported():
+    result = npuref.check_port("AttentionUpdate", npuref.attention_update, cases=4, only=SMALL, huge=True)
+    assert "past 2^31 elements" in result.text
+
+
 def test_only_keeps_every_case_in_the_domain():
     seen = []
 

@@ -99,11 +99,7 @@ def test_twelve_shapes_compile_once(op, changes):
 
     torch.compiler.reset()
     compiled = torch.compile(function, fullgraph=True, dynamic=True, backend="aot_eager")
-    # Newer versions infer this from fullgraph.
-    ask_for_unknown_sizes = torch.__version__ < "2.13"
-    with torch._dynamo.config.patch(
-        error_on_recompile=True, capture_dynamic_output_shape_ops=ask_for_unknown_sizes
-    ):
+    with torch._dynamo.config.patch(error_on_recompile=True):
         for step in range(12):
             inputs, _ = torch_sample(op, 7 + 2 * step, 34 + 18 * step)
             for got, expected in zip(compiled(*inputs), function(*inputs), strict=True):

@@ -4,6 +4,8 @@ import pytest
 from samples import each, sample
 
 torch = pytest.importorskip("torch")
+if torch.__version__ < "2.13":  # newer versions infer this from fullgraph
+    pytest.importorskip("torch._dynamo").config.capture_dynamic_output_shape_ops = True
 
 
 def to_torch(x):
