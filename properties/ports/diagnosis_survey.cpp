@@ -58,7 +58,8 @@ std::string mark(const Specimen& port, const verify::Result& result, Score& scor
   if (port.kind == Kind::Correct) {
     ++score.correct;
     const bool is_warned = std::ranges::any_of(result.findings, [](const verify::Finding& finding) {
-      return finding.property != "ties" && finding.property != "missing_output";
+      return finding.property != "ties" && finding.property != "unspecified" &&
+             finding.property != "missing_output";
     });
     count(score.false_alarms, result.verdict() != verify::Verdict::Pass || is_warned, "FALSE ALARM");
     return remarks;
