@@ -1,6 +1,7 @@
 npuref_library(golden contents.cpp define.cpp estimate.cpp family.cpp golden.cpp planning.cpp probing.cpp ties.cpp
   PUBLIC npuref::core
   PRIVATE npuref::cases npuref::infer npuref::reference fmt::fmt)
+npuref_test(golden define_test.cpp LINK npuref::golden npuref::judge)
 
 # The server travels inside the executable, so that a golden needs no npuref package.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS server.py)

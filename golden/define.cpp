@@ -59,7 +59,10 @@ void admit(Defined& defined, const Call& call) {
   });
   validate_for_run(call);
   try {
-    for (const NamedTensor& output : run_any_way(defined.definition.golden, call)) {
+    const NamedTensors outputs = run_any_way(defined.definition.golden, call);
+    if (std::ranges::none_of(outputs, &Tensor::has_data, &NamedTensor::tensor))
+      throw reference::NoVerdict("the golden returned no array");
+    for (const NamedTensor& output : outputs) {
       if (given.outputs.empty() && !signature.find_output(output.name))
         signature.outputs.push_back({output.name, "as the golden gives it"});
     }
@@ -163,8 +166,6 @@ std::shared_ptr<const Operator> define(Definition definition) {
   defined.op.signature = definition.signature;
   defined.definition = std::move(definition);
   const std::vector<Call> calls = admitted_calls(defined);
-  if (defined.op.signature.outputs.empty())
-    throw Error(fmt::format("{}: the golden returned no array", name));
   defined.golden.emplace(defined.definition, calls.front());
   for (const Call& call : calls)
     defined.families.push_back(learn_family(*defined.golden, defined.definition, call));

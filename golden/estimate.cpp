@@ -1,6 +1,7 @@
 #include "npuref/golden/estimate.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <set>
 
@@ -40,13 +41,30 @@ Call disturbed(Call wide_call, const std::vector<bool>& is_mask, double amount, 
   return wide_call;
 }
 
+// The root mean square around each element: of its row, or of the whole tensor where rows are too short for
+// that.
+class Scales {
+ public:
+  Scales(std::span<const double> values, const Shape& shape, std::int64_t shortest_row)
+      : length_(!shape.empty() && shape.back() >= shortest_row ? shape.back() : std::ssize(values)) {
+    for (std::int64_t first = 0; first < std::ssize(values); first += length_)
+      scales_.push_back(finite_rms(values.subspan(first, length_)));
+  }
+
+  double at(std::int64_t index) const { return scales_[index / length_]; }
+
+ private:
+  std::int64_t length_;
+  std::vector<double> scales_;
+};
+
 // An element whose judged value lies outside its bound so far.
 struct Doubt {
   std::int64_t index;
   double actual;
   double low;  // of what the golden gave for it
   double high;
-  double own_error = 0;    // of the golden, computing in float32
+  double spread = 0;       // beyond those, from its neighbours' changes and the golden's own float32 error
   bool scattered = false;  // it gave three values or more
   bool unstable = false;   // it was finite only at times
   bool met = false;        // it gave `actual`
@@ -55,19 +73,17 @@ struct Doubt {
 // One output's values and bounds.
 class Estimate {
  public:
-  Estimate(const Tensor& result, DType dtype, bool is_moved, double usual_scale)
+  Estimate(const Tensor& result, DType dtype, bool is_moved, double usual_scale, bool small_inputs)
       : shape_(result.shape()),
         dtype_(dtype),
         rounded_to_(bit_width(result.dtype()) < 32 ? float_format(result.dtype()) : nullptr),
         is_exact_(is_moved || (float_format(dtype) == nullptr && dtype != DType::Float64)),
         values_(to_doubles(result)),
-        bounds_(values_.size()) {
-    const std::int64_t size = std::ssize(values_);
-    row_length_ = !shape_.empty() && shape_.back() >= kShortestRow ? shape_.back() : size;
-    for (std::int64_t first = 0; first < size; first += row_length_)
-      row_scales_.push_back(finite_rms(std::span(values_).subspan(first, row_length_)));
+        bounds_(values_.size()),
+        scales_(values_, shape_, kShortestRow) {
     usual_scale_ = std::min(usual_scale, 1.0);
-    if (size >= 2 * kShortestRow) most_absolute_ = finite_rms(values_) / 8;
+    // Small results of small inputs are still to be judged; those of a saturated function are noise.
+    if (small_inputs && std::ssize(values_) >= 2 * kShortestRow) most_absolute_ = finite_rms(values_) / 8;
   }
 
   // Starts over with this relative error, which is `least` without long sums.
@@ -85,7 +101,14 @@ class Estimate {
   void see(const Tensor& result, bool in_float32) {
     if (doubts_.empty() || !result.has_data() || result.shape() != shape_) return;
     const std::vector<double> seen = to_doubles(result);
+    std::vector<double> changes(seen.size());
+    std::ranges::transform(seen, values_, changes.begin(), std::minus());
+    const Scales near(changes, shape_, 1);
+    const Scales wide(changes, shape_, kShortestRow);
     std::erase_if(doubts_, [&](Doubt& doubt) {
+      // An error in what a row shares, such as its mean, reaches even an element that no input would move.
+      if (!is_exact_)
+        doubt.spread = std::max({doubt.spread, near.at(doubt.index) / 8, wide.at(doubt.index) / 8});
       note(doubt, seen[doubt.index], in_float32);
       return settles(doubt);
     });
@@ -117,7 +140,7 @@ class Estimate {
   double first_bound(std::size_t i) const {
     const double size = std::abs(values_[i]);
     if (is_exact_ || !std::isfinite(size)) return 0;
-    const double bound = relative_ * (size + row_scales_[i / row_length_]) + absolute_;
+    const double bound = relative_ * (size + scales_.at(i)) + absolute_;
     // A golden that has rounded already hides how near a tie it was, and disturbing a small element's inputs
     // does not show all of its error.
     return rounded_to_ != nullptr && bound > 8 * relative_ * size ? bound + rounded_to_->ulp(size) : bound;
@@ -137,7 +160,8 @@ class Estimate {
     if (!std::isfinite(seen - value)) return;
     // A copy follows its disturbed source; only a jump to another source counts.
     if (is_exact_ && is_floating(dtype_) && std::abs(seen - value) <= 4 * relative_ * std::abs(value)) return;
-    if (in_float32 && !is_exact_ && rounded_to_ == nullptr) doubt.own_error = 4 * std::abs(seen - value);
+    if (in_float32 && !is_exact_ && rounded_to_ == nullptr)
+      doubt.spread = std::max(doubt.spread, 6 * std::abs(seen - value));
     doubt.met |= seen == doubt.actual;
     doubt.scattered |= doubt.low != doubt.high && seen != doubt.low && seen != doubt.high;
     doubt.low = std::min(doubt.low, seen);
@@ -151,12 +175,11 @@ class Estimate {
       return doubt.met;
     }
     const double end = doubt.actual > values_[i] ? doubt.high : doubt.low;
-    if (std::isfinite(end) && (end != values_[i] || !is_exact_)) {
-      const double slack = is_floating(dtype_) ? 2 * relative_ * std::abs(end - values_[i]) +
-                                                     (is_exact_ ? 2 * relative_ * std::abs(end) : 0)
-                                               : 0;
-      bounds_[i] = first_bound(i) + std::abs(end - values_[i]) + slack + doubt.own_error;
-    }
+    if (!std::isfinite(end)) return false;
+    // Past a jump, a copy has followed its disturbed source too.
+    const double slack =
+        is_floating(dtype_) && end != values_[i] && is_exact_ ? 2 * relative_ * std::abs(end) : 0;
+    bounds_[i] = first_bound(i) + std::abs(end - values_[i]) + slack + doubt.spread;
     return holds(i, doubt.actual);
   }
 
@@ -166,8 +189,7 @@ class Estimate {
   bool is_exact_;
   std::vector<double> values_;
   std::vector<double> bounds_;
-  std::int64_t row_length_;
-  std::vector<double> row_scales_;
+  Scales scales_;
   double usual_scale_;
   double most_absolute_ = kUnspecified;
   double relative_ = 0;
@@ -209,10 +231,14 @@ class Estimates {
         wide_call_(widened(call, golden.precision())),
         wide_(golden.run(wide_call_)) {
     const std::vector<DType> dtypes = golden.output_dtypes(call, wide_);
+    bool small_inputs = false;
+    for_each_input(call, [&](std::size_t, const Tensor& input) {
+      small_inputs = small_inputs || (is_floating(input.dtype()) && finite_rms(to_doubles(input)) < 0.25);
+    });
     for (std::size_t i = 0; i < wide_.size(); ++i) {
       if (!wide_[i].has_data()) continue;
       sink.declare(i, dtypes.at(i), wide_[i].shape());
-      estimates_.try_emplace(i, wide_[i], dtypes[i], traits.is_moved[i], traits.scales[i]);
+      estimates_.try_emplace(i, wide_[i], dtypes[i], traits.is_moved[i], traits.scales[i], small_inputs);
     }
   }
 
@@ -225,12 +251,17 @@ class Estimates {
     if (open(relative, least) == 0) return;
 
     settle_ties(relative);
-    if (golden_.precision() == DType::Float64) see(widened(wide_call_, DType::Float32), true);
     // A correct kernel's doubts dwindle quickly. Where many stay, more runs would not change the verdict.
     std::size_t before = doubts();
     for (int pair = 0; pair < kMostPairs && before > 0; ++pair) {
       for (const double amount : {relative, -relative})
         see(disturbed(wide_call_, traits_.is_mask, amount, pair));
+      // In float32 the golden shows errors that no input causes, as where 1 + erf(x) cancels. One run may
+      // round luckily, so each has slightly other inputs.
+      for (const double amount : {16 * kRoundoff, -16 * kRoundoff}) {
+        if (doubts() > 0)
+          see(widened(disturbed(wide_call_, traits_.is_mask, amount, pair), DType::Float32), true);
+      }
       if (pair + 1 >= kFewestPairs && doubts() > 256 && doubts() > before - before / 16) break;
       before = doubts();
     }

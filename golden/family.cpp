@@ -34,13 +34,23 @@ bool is_finite_as(DType dtype, const Tensor& output, bool or_infinite) {
   });
 }
 
-// Where float32 saturates, as in a sigmoid, it makes ties that no disturbance of the inputs shows.
-bool picks_alike(const Golden& golden, const Call& call, const Outputs& narrow) {
-  const auto is_integral = [](const Tensor& t) { return t.has_data() && !is_floating(t.dtype()); };
-  if (std::ranges::none_of(narrow, is_integral)) return true;
-  const std::optional<Outputs> wide = golden.try_run(widened(call, golden.precision()));
+// Where a sigmoid or a softmax saturates, it makes ties that no disturbance of the inputs shows. They show as
+// other indices in float64, or for huge data, where even that saturates, at a smaller scale.
+bool picks_alike(const Golden& golden, const Call& call, const Outputs& narrow, bool is_huge) {
+  const auto holds_indices = [](const Tensor& t) {
+    return !is_floating(t.dtype()) && bit_width(t.dtype()) >= 32;
+  };
+  if (std::ranges::none_of(narrow, holds_indices)) return true;
+  Call wide_call = widened(call, golden.precision());
+  for_each_input(wide_call, [&](std::size_t, Tensor& tensor) {
+    if (!is_huge || !is_real(tensor.dtype())) return;
+    std::vector<double> values = to_doubles(tensor);
+    for (double& value : values) value *= 0x1p-10;
+    tensor = from_doubles(tensor.dtype(), tensor.shape(), values);
+  });
+  const std::optional<Outputs> wide = golden.try_run(wide_call);
   return wide && std::ranges::equal(narrow, *wide, [&](const Tensor& a, const Tensor& b) {
-           return !is_integral(a) || bit_width(a.dtype()) < 32 || identical(a, b);
+           return !holds_indices(a) || identical(a, b);
          });
 }
 
@@ -222,7 +232,8 @@ std::optional<Outputs> try_data(const Golden& golden, const Definition& definiti
   if (!outputs && golden.precision() == DType::Float64)
     outputs = golden.try_run(widened(call, DType::Float64));
   if (!outputs) return std::nullopt;
-  const bool saturates = style.pattern > cases::Pattern::Normal && !picks_alike(golden, call, *outputs);
+  const bool saturates = style.pattern > cases::Pattern::Normal &&
+                         !picks_alike(golden, call, *outputs, style.pattern == cases::Pattern::Huge);
   const auto is_finite = [&](DType dtype, const Tensor& output) {
     return is_finite_as(dtype, output, family.gives_infinities);
   };

@@ -73,7 +73,8 @@ class Prober {
  private:
   // The call of those sizes, if the golden gives it finite results of the example's ranks. One unlucky draw,
   // such as a row that is all masked, must not count against the sizes.
-  std::optional<Call> call_of(const Family& family, const Sizes& sizes, int tries = 2) const {
+  std::optional<Call> call_of(const Family& family, const Sizes& sizes, int first_seed = 0,
+                              int tries = 2) const {
     const auto alike = [](const Tensor& a, const Tensor& b) {
       return a.has_data() == b.has_data() && a.shape().size() == b.shape().size() &&
              (a.size() > 0 || b.size() == 0);
@@ -81,7 +82,7 @@ class Prober {
     for (int attempt = 0; attempt < tries; ++attempt) {
       Call call = family.example;
       family.shape(sizes, call);
-      cases::Random random(attempt);
+      cases::Random random(first_seed + attempt);
       const std::optional<Outputs> outputs =
           try_data(golden_, definition_, family, call, {}, std::nullopt, random);
       if (outputs && std::ranges::equal(*outputs, outputs_, alike)) return call;
@@ -94,6 +95,14 @@ class Prober {
     return call_of(family, sizes).has_value();
   }
 
+  // One lucky draw, such as a small matrix that happens to be definite, must not count for the contents.
+  bool is_mostly_valid() const {
+    int refused = 0;
+    for (int seed = 0; seed - refused < 3 && refused < 2; ++seed)
+      refused += call_of(family_, sizes_, seed, 1) ? 0 : 1;
+    return refused < 2;
+  }
+
   void learn_contents() {
     std::int64_t largest = 0;
     for_each_input(family_.example,
@@ -104,7 +113,7 @@ class Prober {
         const DType dtype = contents.example.dtype();
         if (contents.kind == Kind::Range && !is_floating(dtype)) learn_integers(contents, position, member);
         if (family_.example.signature().inputs[position].shapes_outputs) contents.kind = Kind::Example;
-        while (contents.kind != Kind::Example && !call_of(family_, sizes_, 3)) {
+        while (contents.kind != Kind::Example && !is_mostly_valid()) {
           contents.kind = contents.kind == Kind::Any        ? Kind::Positive
                           : contents.kind == Kind::Positive ? Kind::Range
                                                             : Kind::Example;
