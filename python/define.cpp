@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "npuref/golden/define.h"
 #include "npuref/python/bound_call.h"
@@ -61,6 +62,7 @@ class Callback {
   }
 
   static Tensor read(nb::handle name, nb::handle value) {
+    if (value.is_none()) return {};
     try {
       return Array::from(value).read().clone();
     } catch (const Error& error) {
@@ -113,7 +115,10 @@ SharedOperator define(std::string name, const Operands& inputs, const Operands& 
   // A call that leaves an attribute out means the first example's value, unless an example leaves it to the
   // golden.
   for (std::size_t i = 0; i < attributes.size(); ++i) {
-    const auto sets_it = [&](const golden::Example& example) { return example.attributes[i].index() != 0; };
+    const auto sets_it = [&](const golden::Example& example) {
+      const double* real = std::get_if<double>(&example.attributes[i]);
+      return example.attributes[i].index() != 0 && (real == nullptr || std::isfinite(*real));
+    };
     if (std::ranges::all_of(definition.examples, sets_it) &&
         std::ranges::count(definition.values[i], Attribute()) == 0)
       signature.attributes[i].default_value = definition.examples.front().attributes[i];

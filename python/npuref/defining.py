@@ -65,13 +65,13 @@ def _flattened(result: Any) -> list[Any]:
 
 def _outputs(result: Any) -> Operands:
     """Several results are named as a dict or a named tuple names them, else by their number."""
-    if not isinstance(result, Mapping):
-        values = _flattened(result)
-        names = getattr(result, "__match_args__", ())
-        if len(names) != len(values):
-            names = [f"output{i}" for i in range(len(values))] if len(values) > 1 else ["output"]
-        result = dict(zip(names, values, strict=True))
-    return {name: value for name, value in result.items() if value is not None}
+    if isinstance(result, Mapping):
+        return dict(result)
+    values = _flattened(result)
+    names = getattr(result, "__match_args__", ())
+    if len(names) != len(values):
+        names = [f"output{i or ''}" for i in range(len(values))]
+    return dict(zip(names, values, strict=True))
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
 from npuref import _core
+from npuref.defining import Defined
 from npuref.judging import FilePath, Result, report_files
 from npuref.operators import OperatorLike, operator_of
 from npuref.threads import limited_threads
@@ -45,7 +46,7 @@ def check_port(
     op: OperatorLike,
     function: Callable[..., Any],
     *,
-    framework: Literal["numpy", "torch"] = "numpy",
+    framework: Literal["numpy", "torch"] | None = None,
     device: Any = None,
     convention: Literal["npuref", "torch_npu"] = "npuref",
     only: Mapping[str, Any] | Iterable[str] | None = None,
@@ -76,7 +77,7 @@ def check_port(
         function: takes and returns what our function for the operator does: every input by position (None if
             absent) and every attribute by keyword. If it has a parameter named `out` or `soc`, it is given
             that too. It may raise npuref.Skip to skip a case.
-        framework: the kind of array that it is given.
+        framework: the kind of array that it is given; by default NumPy's, or that of `define`'s example.
         device: a torch device to put its inputs on; this implies torch.
         convention: with torch_npu, it takes and returns what torch_npu's function does; this implies torch.
         only: the calls that it implements, as the allowed values of dtypes, attributes, dims and data.
@@ -90,6 +91,8 @@ def check_port(
     from npuref._port_function import PortFunction  # NumPy is slow to load, and the command has no use for it
 
     __tracebackhide__ = True
+    if framework is None:
+        framework = "torch" if isinstance(op, Defined) and op.uses_torch else "numpy"
     if framework not in ("numpy", "torch"):
         raise _core.Error(f"framework is {framework!r}; it must be numpy or torch")
     if convention not in ("npuref", "torch_npu"):
