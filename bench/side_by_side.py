@@ -86,7 +86,7 @@ def against_numpy(problem: Problem) -> Row:
         for x in problem.inputs
     ]
     expected = problem.ours("reference")[0]
-    dtype = getattr(ml_dtypes, str(expected.dtype).removeprefix("torch."))
+    dtype = np.dtype(str(expected.dtype).removeprefix("torch."))
 
     def peer() -> tuple[Any, ...]:
         first, *others = problem.numpy(*(x.astype(np.float64) for x in stored))

@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <vector>
+#include <utility>
 
 #include "npuref/core/call.h"
 #include "npuref/core/float_environment.h"
+#include "npuref/core/memory.h"
 #include "npuref/core/parallel.h"
 #include "npuref/kernels/dispatch.h"
-#include "npuref/kernels/read_ahead.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "npuref/kernels/mhc_sinkhorn.cpp"
@@ -53,6 +53,26 @@ void subtract_maxima_and_raise(float* matrices, std::int64_t n) {
   }
 }
 
+// Turns [kBatch, entries] into [entries, kBatch], or back. Each round interleaves the two halves, or parts
+// them again, and so moves one bit of the token's number. Gives whichever of the two arrays holds the result.
+template <bool kBack>
+float* transpose(float* from, float* to, std::int64_t entries) {
+  const std::int64_t half = entries * kBatch / 2;
+  for (std::int64_t moved = 1; moved < kBatch; moved *= 2, std::swap(from, to)) {
+    for (std::int64_t i = 0; i < half; i += kLanes) {
+      const F32 first = hn::LoadU(kF32, from + (kBack ? 2 * i : i));
+      const F32 second = hn::LoadU(kF32, from + (kBack ? 2 * i + kLanes : half + i));
+      if constexpr (kBack) {
+        hn::StoreU(hn::ConcatEven(kF32, second, first), kF32, to + i);
+        hn::StoreU(hn::ConcatOdd(kF32, second, first), kF32, to + half + i);
+      } else {
+        hn::StoreInterleaved2(first, second, kF32, to + 2 * i);
+      }
+    }
+  }
+  return from;
+}
+
 struct Job {
   const float* x;
   float* y;
@@ -80,31 +100,31 @@ void scale_tokens(const Job& job, std::int64_t begin, std::int64_t end) {
   const std::int64_t n = kSize == 0 ? job.n : kSize;
   const std::int64_t pitch = ceil_div(n, kPaddedRow) * kPaddedRow;
   const F32 eps = hn::Set(kF32, job.eps);
-  std::vector<float> scratch((n + 1) * n * kBatch + 16);
-  float* const matrices = scratch.data() + -address_of(scratch.data()) % 64 / sizeof(float);
-  float* const divisors = matrices + n * n * kBatch;
+  const std::int64_t size = n * n * kBatch;
+  const std::shared_ptr<void> memory = allocate_bytes(4 * (2 * size + n * kBatch));
+  auto* const scratch = static_cast<float*>(memory.get());
+  float* const divisors = scratch + 2 * size;
   for (std::int64_t first = begin; first < end; first += kBatch) {
     const std::int64_t count = std::min(kBatch, end - first);
+    std::fill(std::copy_n(job.x + first * n * n, count * n * n, scratch), scratch + size, 0.0F);
+    float* const matrices = transpose<false>(scratch, scratch + size, n * n);
     const auto record = [&](std::int64_t step) {
       if (job.norms == nullptr) return;
       const std::int64_t index = (first * job.steps + step) * pitch;
       spread(matrices, n, n, count, job.norms + index * n, pitch, job.steps * n * pitch);
       spread(divisors, 1, step == 0 ? 0 : n, count, job.sums + index, pitch, job.steps * pitch);
     };
-    for (std::int64_t token = 0; token < count; ++token) {
-      for (std::int64_t entry = 0; entry < n * n; ++entry)
-        matrices[entry * kBatch + token] = job.x[(first + token) * n * n + entry];
-    }
     subtract_maxima_and_raise(matrices, n);
     divide_lines<kSize>(matrices, n, true, hn::Zero(kF32), divisors);
     record(0);
-    for (float* entry = matrices; entry < divisors; entry += kLanes)
+    for (float* entry = matrices; entry < matrices + size; entry += kLanes)
       hn::StoreU(hn::LoadU(kF32, entry) + eps, kF32, entry);
     for (std::int64_t step = 1; step < job.steps; ++step) {
       divide_lines<kSize>(matrices, n, step % 2 == 0, eps, divisors);
       record(step);
     }
-    spread(matrices, 1, n * n, count, job.y + first * n * n, n * n, n * n);
+    float* const spare = matrices == scratch ? scratch + size : scratch;
+    std::copy_n(transpose<true>(matrices, spare, n * n), count * n * n, job.y + first * n * n);
   }
 }
 
