@@ -232,7 +232,7 @@ class Defined:
         try:
             with _seeded(seed):
                 result = self._call(self.prepare, inputs, attributes)
-            members = {}
+            members: Operands = {}
             for name, value in zip(self._input_names, [result] if _is_array(result) else result, strict=True):
                 is_list = isinstance(value, list | tuple)
                 members |= {f"{name}.{i}": v for i, v in enumerate(value)} if is_list else {name: value}
