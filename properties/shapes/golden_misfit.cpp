@@ -67,12 +67,13 @@ class Repairs {
   // other inputs finds another only if they are not of the same forward call.
   bool is_another_forward_call() const {
     return name_has(subject_.op().name(), {"_grad", "_backprop", "_backward", "_transpose_v", "_deconv"}) &&
-           c_.operands().size() > 1 && states(inferred_) && !states(realized_) && !is_enlarged();
+           c_.operands().size() > 1 && states(inferred_) &&
+           (is_told_the_output() || (!has_input_of(realized_) && !is_enlarged()));
   }
 
   // The function repeats the shape of a later input, which the golden works out from the first.
   bool echoes_a_derived_input() {
-    return !states(realized_) && !is_enlarged() && std::ranges::any_of(data_, [&](std::size_t k) {
+    return !has_input_of(realized_) && !is_enlarged() && std::ranges::any_of(data_, [&](std::size_t k) {
       Case other = c_;
       other.operands()[k]->dims = realized_;
       return k != data_[0] && dims(k) == inferred_ && agreed_shape(other) == realized_;
@@ -112,6 +113,16 @@ class Repairs {
   bool states(const Shape& shape) const {
     return std::ranges::any_of(c_.operands(), [&](const Operand* operand) {
       return without_ones(operand->constant ? operand->values : operand->dims) == without_ones(shape);
+    });
+  }
+
+  bool has_input_of(const Shape& shape) const {
+    return std::ranges::any_of(data_, [&](std::size_t k) { return dims(k) == shape; });
+  }
+
+  bool is_told_the_output() const {
+    return std::ranges::any_of(c_.operands(), [&](const Operand* operand) {
+      return operand->constant && without_ones(operand->values) == without_ones(inferred_);
     });
   }
 
