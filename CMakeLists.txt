@@ -5,6 +5,7 @@ option(NPUREF_BUILD_TOOLS "Build the npuref command and the property library" ${
 option(NPUREF_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(NPUREF_BUILD_PYTHON "Build the Python module (needs nanobind)" OFF)
 option(NPUREF_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(NPUREF_UNITY "Compile each library as one file, which makes a first build much quicker" ON)
 option(NPUREF_BUILD_FUZZERS "Build the libFuzzer targets (needs clang)" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

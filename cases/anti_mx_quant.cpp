@@ -3,7 +3,7 @@
 #include "npuref/cases/families.h"
 #include "npuref/core/float_format.h"
 
-namespace npuref::cases {
+namespace npuref::cases::anti_mx_quant {
 namespace {
 
 std::size_t axis_of(const Call& call) {
@@ -111,10 +111,8 @@ void break_dst_type(Choices& choices, Call& call) {
 
 }  // namespace
 
-namespace recipes {
-
-Recipes anti_mx_quant() {
-  const Recipes quant = dynamic_mx_quant();
+Recipes recipes() {
+  const Recipes quant = dynamic_mx_quant::recipes();
   return {.draw = draw,
           .fill = fill,
           .edges = edges(quant),
@@ -123,6 +121,4 @@ Recipes anti_mx_quant() {
           .plan = plan(quant)};
 }
 
-}  // namespace recipes
-
-}  // namespace npuref::cases
+}  // namespace npuref::cases::anti_mx_quant

@@ -3,7 +3,7 @@
 
 #include "npuref/cases/drawing.h"
 
-namespace npuref::cases {
+namespace npuref::cases::attention_update {
 namespace {
 
 void draw(Choices& choices, const Envelope& envelope, Call& call) {
@@ -172,12 +172,8 @@ std::vector<Breaker> breakers() {
 
 }  // namespace
 
-namespace recipes {
-
-Recipes attention_update() {
+Recipes recipes() {
   return {.draw = draw, .fill = fill, .edges = edges(), .breakers = breakers(), .plan = plan()};
 }
 
-}  // namespace recipes
-
-}  // namespace npuref::cases
+}  // namespace npuref::cases::attention_update

@@ -5,7 +5,7 @@
 #include "npuref/infer/schedule_context.h"
 #include "npuref/infer/token_types.h"
 
-namespace npuref::cases {
+namespace npuref::cases::attention_worker_combine {
 namespace {
 
 namespace context = schedule_context;
@@ -337,12 +337,8 @@ std::vector<Breaker> breakers() {
 
 }  // namespace
 
-namespace recipes {
-
-Recipes attention_worker_combine() {
+Recipes recipes() {
   return {.draw = draw, .fill = fill, .edges = edges(), .breakers = breakers(), .plan = plan()};
 }
 
-}  // namespace recipes
-
-}  // namespace npuref::cases
+}  // namespace npuref::cases::attention_worker_combine

@@ -4,7 +4,7 @@
 #include "npuref/cases/drawing.h"
 #include "npuref/core/float_format.h"
 
-namespace npuref::cases {
+namespace npuref::cases::dynamic_mx_quant {
 namespace {
 
 DType dst_type_of(const Call& call) { return static_cast<DType>(call.integer("dst_type")); }
@@ -353,12 +353,8 @@ std::vector<Breaker> breakers() {
 
 }  // namespace
 
-namespace recipes {
-
-Recipes dynamic_mx_quant() {
+Recipes recipes() {
   return {.draw = draw, .fill = fill, .edges = edges(), .breakers = breakers(), .plan = plan()};
 }
 
-}  // namespace recipes
-
-}  // namespace npuref::cases
+}  // namespace npuref::cases::dynamic_mx_quant

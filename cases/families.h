@@ -7,11 +7,11 @@
 // Operators of one family take operands of the same names, and so share parts of their recipes.
 namespace npuref::cases {
 
-namespace recipes {
-Recipes dynamic_mx_quant();
-Recipes mhc_pre();
-Recipes nsa_compress();
-}  // namespace recipes
+// clang-format off
+namespace dynamic_mx_quant { Recipes recipes(); }
+namespace mhc_pre { Recipes recipes(); }
+namespace nsa_compress { Recipes recipes(); }
+// clang-format on
 
 // The `items` of these names, and then `own`.
 template <class Item>

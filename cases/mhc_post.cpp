@@ -1,6 +1,6 @@
 #include "npuref/cases/families.h"
 
-namespace npuref::cases {
+namespace npuref::cases::mhc_post {
 namespace {
 
 std::int64_t streams_of(const Call& call) { return call.input("x").shape().end()[-2]; }
@@ -75,10 +75,8 @@ void break_h_res(Choices& choices, Call& call) {
 
 }  // namespace
 
-namespace recipes {
-
-Recipes mhc_post() {
-  const Recipes pre = mhc_pre();
+Recipes recipes() {
+  const Recipes pre = mhc_pre::recipes();
   using R = const Recipe&;
   return {.draw = draw,
           .fill = fill,
@@ -96,6 +94,4 @@ Recipes mhc_post() {
           .plan = plan(pre)};
 }
 
-}  // namespace recipes
-
-}  // namespace npuref::cases
+}  // namespace npuref::cases::mhc_post

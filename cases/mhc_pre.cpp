@@ -2,7 +2,7 @@
 
 #include "npuref/cases/drawing.h"
 
-namespace npuref::cases {
+namespace npuref::cases::mhc_pre {
 namespace {
 
 enum class Form { Square, NoResidual, Factorial };
@@ -254,9 +254,7 @@ std::optional<Rival> coarser(const Call& call) {
 
 }  // namespace
 
-namespace recipes {
-
-Recipes mhc_pre() {
+Recipes recipes() {
   return {.draw = draw,
           .fill = fill,
           .edges = edges(),
@@ -266,6 +264,4 @@ Recipes mhc_pre() {
           .plan = plan()};
 }
 
-}  // namespace recipes
-
-}  // namespace npuref::cases
+}  // namespace npuref::cases::mhc_pre

@@ -2,7 +2,7 @@
 
 #include "npuref/cases/families.h"
 
-namespace npuref::cases {
+namespace npuref::cases::mhc_pre_backward {
 namespace {
 
 void draw(Choices& choices, const Envelope& envelope, Call& call) {
@@ -134,10 +134,8 @@ std::vector<Breaker> breakers(const Recipes& pre) {
 
 }  // namespace
 
-namespace recipes {
-
-Recipes mhc_pre_backward() {
-  const Recipes pre = mhc_pre();
+Recipes recipes() {
+  const Recipes pre = mhc_pre::recipes();
   return {.draw = draw,
           .fill = fill,
           .edges = borrowed(
@@ -152,6 +150,4 @@ Recipes mhc_pre_backward() {
           .plan = plan(pre)};
 }
 
-}  // namespace recipes
-
-}  // namespace npuref::cases
+}  // namespace npuref::cases::mhc_pre_backward

@@ -2,7 +2,7 @@
 
 #include "npuref/cases/families.h"
 
-namespace npuref::cases {
+namespace npuref::cases::mhc_sinkhorn {
 namespace {
 
 std::int64_t streams_of(const Call& call) { return call.input("h_res").shape().back(); }
@@ -96,9 +96,7 @@ void break_square(Choices& choices, Call& call) {
 
 }  // namespace
 
-namespace recipes {
-
-Recipes mhc_sinkhorn() {
+Recipes recipes() {
   return {.draw = draw,
           .fill = fill,
           .edges = edges(),
@@ -106,6 +104,4 @@ Recipes mhc_sinkhorn() {
           .plan = plan()};
 }
 
-}  // namespace recipes
-
-}  // namespace npuref::cases
+}  // namespace npuref::cases::mhc_sinkhorn

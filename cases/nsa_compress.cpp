@@ -4,7 +4,7 @@
 
 #include "npuref/cases/drawing.h"
 
-namespace npuref::cases {
+namespace npuref::cases::nsa_compress {
 namespace {
 
 using Lengths = std::vector<std::int64_t>;
@@ -253,12 +253,8 @@ std::vector<Breaker> breakers() {
 
 }  // namespace
 
-namespace recipes {
-
-Recipes nsa_compress() {
+Recipes recipes() {
   return {.draw = draw, .fill = fill, .edges = edges(), .breakers = breakers(), .plan = plan()};
 }
 
-}  // namespace recipes
-
-}  // namespace npuref::cases
+}  // namespace npuref::cases::nsa_compress

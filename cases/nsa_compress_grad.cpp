@@ -1,10 +1,10 @@
 #include "npuref/cases/families.h"
 
 // A case is one of NsaCompress, with a gradient for its output.
-namespace npuref::cases::recipes {
+namespace npuref::cases::nsa_compress_grad {
 
-Recipes nsa_compress_grad() {
-  Recipes all = nsa_compress();
+Recipes recipes() {
+  Recipes all = nsa_compress::recipes();
   const auto windows_of = std::ranges::find(all.plan.quantities, "windows", &Quantity::name)->of;
   all.draw = [windows_of, forward = all.draw](Choices& choices, const Envelope& envelope, Call& call) {
     forward(choices, envelope, call);
@@ -30,4 +30,4 @@ Recipes nsa_compress_grad() {
   return all;
 }
 
-}  // namespace npuref::cases::recipes
+}  // namespace npuref::cases::nsa_compress_grad

@@ -3,7 +3,7 @@
 #include "npuref/cases/families.h"
 #include "npuref/core/float_format.h"
 
-namespace npuref::cases {
+namespace npuref::cases::rms_norm_dynamic_mx_quant {
 namespace {
 
 DType dst_type_of(const Call& call) { return static_cast<DType>(call.integer("dst_type")); }
@@ -156,10 +156,8 @@ void break_beta_shape(Choices& choices, Call& call) {
 
 }  // namespace
 
-namespace recipes {
-
-Recipes rms_norm_dynamic_mx_quant() {
-  const Recipes quant = dynamic_mx_quant();
+Recipes recipes() {
+  const Recipes quant = dynamic_mx_quant::recipes();
   return {.draw = draw,
           .fill = fill,
           .edges = edges(quant),
@@ -171,6 +169,4 @@ Recipes rms_norm_dynamic_mx_quant() {
           .plan = plan()};
 }
 
-}  // namespace recipes
-
-}  // namespace npuref::cases
+}  // namespace npuref::cases::rms_norm_dynamic_mx_quant

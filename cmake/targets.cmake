@@ -22,6 +22,17 @@ function(npuref_operator_sources result)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
+# Highway includes a file again for each instruction set, so such a file is compiled alone.
+function(npuref_set_highway_files_apart target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    file(STRINGS ${source} repeats REGEX "hwy/foreach_target.h")
+    if(repeats)
+      set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    endif()
+  endforeach()
+endfunction()
+
 function(npuref_compile_options target)
   cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR BASE_DIRECTORY "${PROJECT_SOURCE_DIR}" OUTPUT_VARIABLE folder)
   string(REGEX REPLACE "/.*" "" folder "${folder}")
@@ -30,6 +41,12 @@ function(npuref_compile_options target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   # Bit-exact operators forbid fusing a multiply with an add behind our back.
   target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers)
+  # Most of a file's time goes to headers and templates that its neighbours need too.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${NPUREF_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  # These folders loop over no elements.
+  if(folder MATCHES "^(cann|cli|fuzz|properties|report)$")
+    target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+  endif()
   if(NPUREF_BUILD_FUZZERS AND NOT DEFINED ENV{LIB_FUZZING_ENGINE})
     target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
     # Tracing comparisons helps a fuzzer through a parser or a rule; in loops over elements it only costs time.

@@ -104,7 +104,7 @@ void set_attributes(NpurefCall* handle, const Call& call) {
   }
 }
 
-void run_target(Input input) {
+void run_c_api(Input input) {
   Choices choices(input);
   const Call call = draw_call(choices);
   NpurefCall* handle = nullptr;
@@ -144,7 +144,7 @@ void run_target(Input input) {
   }
 }
 
-std::string describe(Input input) {
+std::string describe_c_api(Input input) {
   Choices choices(input);
   const Call call = draw_call(choices);
   return fmt::format("{} {}", call.signature().name, fmt::join(to_arguments(call), " "));
@@ -153,7 +153,7 @@ std::string describe(Input input) {
 }  // namespace
 
 Target c_api_target() {
-  return {"c_api", run_target, describe, [] { return random_seeds("c_api", 12); }};
+  return {"c_api", run_c_api, describe_c_api, [] { return random_seeds("c_api", 12); }};
 }
 
 }  // namespace npuref::fuzz

@@ -75,7 +75,7 @@ Call wild_call(Input input) {
   return call;
 }
 
-void run(Input input) {
+void run_inference(Input input) {
   const Call call = wild_call(input);
   OutputTypes outputs;
   try {
@@ -90,7 +90,7 @@ void run(Input input) {
   for (const Soc soc : call.signature().chips) device_limits(call, soc);
 }
 
-std::string describe(Input input) {
+std::string describe_inference(Input input) {
   const Call call = wild_call(input);
   return "npuref infer " + std::string(call.signature().name) + " " +
          verify::shell_command(to_arguments(call));
@@ -99,7 +99,7 @@ std::string describe(Input input) {
 }  // namespace
 
 Target inference_target() {
-  return {"inference", run, describe, [] { return random_seeds("inference", 10); }};
+  return {"inference", run_inference, describe_inference, [] { return random_seeds("inference", 10); }};
 }
 
 }  // namespace npuref::fuzz

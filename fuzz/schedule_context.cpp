@@ -32,7 +32,7 @@ Call call_from(Input input) {
   return valid_call(input[0]).set_input("schedule_context", state);
 }
 
-void run_target(Input input) {
+void run_schedule_context(Input input) {
   if (input.empty()) return;
   const Call call = call_from(input);
   try {
@@ -43,7 +43,7 @@ void run_target(Input input) {
   }
 }
 
-std::string describe(Input input) {
+std::string describe_schedule_context(Input input) {
   if (input.empty()) return "skipped";
   const Call call = call_from(input);
   const Tensor& state = call.input("schedule_context");
@@ -67,6 +67,8 @@ std::vector<Seed> seeds() {
 
 }  // namespace
 
-Target schedule_context_target() { return {"schedule_context", run_target, describe, seeds}; }
+Target schedule_context_target() {
+  return {"schedule_context", run_schedule_context, describe_schedule_context, seeds};
+}
 
 }  // namespace npuref::fuzz

@@ -1,7 +1,7 @@
 #include "npuref/infer/inference.h"
 #include "npuref/infer/mx_types.h"
 
-namespace npuref {
+namespace npuref::rules::anti_mx_quant {
 namespace {
 
 OutputTypes output_types(const Call& call, const Checker& check) {
@@ -28,9 +28,7 @@ void limits(const Call& call, Soc /*soc*/, LimitList& limit) {
 
 }  // namespace
 
-namespace signatures {
-
-Signature anti_mx_quant() {
+Signature signature() {
   return {
       .name = "AntiMxQuant",
       .summary = "Restores FP8 or FP4 blocks of 32 elements, each with a power-of-two scale, to floats.",
@@ -43,11 +41,7 @@ Signature anti_mx_quant() {
       .chips = {Soc::Ascend950}};
 }
 
-}  // namespace signatures
-
-namespace rules {
-
-ShapeRules anti_mx_quant() {
+ShapeRules shape_rules() {
   return {.rules = {rank_rule("x_rank", "x", 1, mx::kMaxRank),
                     {"dst_type", "dst_type is 0, 1 or 27"},
                     {"axis", "axis is in [-rank, rank)"},
@@ -56,6 +50,4 @@ ShapeRules anti_mx_quant() {
           .device_limits = limits};
 }
 
-}  // namespace rules
-
-}  // namespace npuref
+}  // namespace npuref::rules::anti_mx_quant

@@ -1,7 +1,7 @@
 #include "npuref/infer/checker.h"
 #include "npuref/infer/inference.h"
 
-namespace npuref {
+namespace npuref::rules::attention_update {
 namespace {
 
 OutputTypes output_types(const Call& call, const Checker& check) {
@@ -41,9 +41,7 @@ void limits(const Call& call, Soc soc, LimitList& limit) {
 
 }  // namespace
 
-namespace signatures {
-
-Signature attention_update() {
+Signature signature() {
   return {
       .name = "AttentionUpdate",
       .summary = "Merges attention results over shards of the keys, by their log-sum-exps.",
@@ -60,11 +58,7 @@ Signature attention_update() {
       .chips = {Soc::Ascend950, Soc::Ascend910B}};
 }
 
-}  // namespace signatures
-
-namespace rules {
-
-ShapeRules attention_update() {
+ShapeRules shape_rules() {
   return {.rules = {range_rule("update_type", "update_type", 0, 1),
                     {"list_lengths", "lse and go are equally long"},
                     {"sp", "sp is the length of the lists"},
@@ -75,6 +69,4 @@ ShapeRules attention_update() {
           .device_limits = limits};
 }
 
-}  // namespace rules
-
-}  // namespace npuref
+}  // namespace npuref::rules::attention_update

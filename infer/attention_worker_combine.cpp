@@ -5,7 +5,7 @@
 #include "npuref/infer/schedule_context.h"
 #include "npuref/infer/token_types.h"
 
-namespace npuref {
+namespace npuref::rules::attention_worker_combine {
 namespace {
 
 namespace context = schedule_context;
@@ -124,9 +124,7 @@ void limits(const Call& call, Soc soc, LimitList& limit) {
 
 }  // namespace
 
-namespace signatures {
-
-Signature attention_worker_combine() {
+Signature signature() {
   return {.name = "AttentionWorkerCombine",
           .summary = "Sums each token's K weighted routed experts and its shared expert.",
           .inputs = {{"schedule_context", {DType::Int8}, "[1024]"},
@@ -151,11 +149,7 @@ Signature attention_worker_combine() {
           .chips = {Soc::Ascend950, Soc::Ascend910B}};
 }
 
-}  // namespace signatures
-
-namespace rules {
-
-ShapeRules attention_worker_combine() {
+ShapeRules shape_rules() {
   return {.rules = {range_rule("hidden_size", "hidden_size", 1),
                     range_rule("token_dtype", "token_dtype", 0, 4),
                     {"context_shape", "schedule_context is [1024]"},
@@ -174,6 +168,4 @@ ShapeRules attention_worker_combine() {
           .check_at_run_time = check_at_run_time};
 }
 
-}  // namespace rules
-
-}  // namespace npuref
+}  // namespace npuref::rules::attention_worker_combine

@@ -3,7 +3,7 @@
 #include "npuref/infer/inference.h"
 #include "npuref/infer/mx_types.h"
 
-namespace npuref {
+namespace npuref::rules::dynamic_mx_quant {
 namespace {
 
 void check_scale_rule(const Call& call, const Checker& check, DType dst_type) {
@@ -50,9 +50,7 @@ void limits(const Call& call, Soc /*soc*/, LimitList& limit) {
 
 }  // namespace
 
-namespace signatures {
-
-Signature dynamic_mx_quant() {
+Signature signature() {
   return {
       .name = "DynamicMxQuant",
       .summary = "Quantises blocks along one axis to FP8 or FP4, each with a power-of-two scale.",
@@ -70,11 +68,7 @@ Signature dynamic_mx_quant() {
       .chips = {Soc::Ascend950}};
 }
 
-}  // namespace signatures
-
-namespace rules {
-
-ShapeRules dynamic_mx_quant() {
+ShapeRules shape_rules() {
   return {.rules = {{"dst_type", "dst_type is 35, 36, 40 or 41"},
                     {"round_mode", "round_mode is rint, round or floor"},
                     range_rule("blocksize", "blocksize", 1),
@@ -87,6 +81,4 @@ ShapeRules dynamic_mx_quant() {
           .device_limits = limits};
 }
 
-}  // namespace rules
-
-}  // namespace npuref
+}  // namespace npuref::rules::dynamic_mx_quant

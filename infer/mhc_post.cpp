@@ -1,6 +1,6 @@
 #include "npuref/infer/mhc_sizes.h"
 
-namespace npuref {
+namespace npuref::rules::mhc_post {
 namespace {
 
 OutputTypes output_types(const Call& call, const Checker& check) {
@@ -29,9 +29,7 @@ void limits(const Call& call, Soc soc, LimitList& limit) {
 
 }  // namespace
 
-namespace signatures {
-
-Signature mhc_post() {
+Signature signature() {
   const std::vector<DType> halves = {DType::BFloat16, DType::Float16};
   return {.name = "MhcPost",
           .summary = "Mixes a token's n residual streams and adds a layer's output to each of them.",
@@ -43,11 +41,7 @@ Signature mhc_post() {
           .chips = {Soc::Ascend950, Soc::Ascend910B}};
 }
 
-}  // namespace signatures
-
-namespace rules {
-
-ShapeRules mhc_post() {
+ShapeRules shape_rules() {
   return {.rules = {rank_rule("x_rank", "x", 3, 4),
                     {"h_out_dtype", "h_out has the dtype of x"},
                     {"h_out_shape", "h_out is [..., D]"},
@@ -57,6 +51,4 @@ ShapeRules mhc_post() {
           .device_limits = limits};
 }
 
-}  // namespace rules
-
-}  // namespace npuref
+}  // namespace npuref::rules::mhc_post

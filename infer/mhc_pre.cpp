@@ -1,6 +1,6 @@
 #include "npuref/infer/mhc_sizes.h"
 
-namespace npuref {
+namespace npuref::rules::mhc_pre {
 namespace {
 
 using mhc::Form;
@@ -47,9 +47,7 @@ void limits(const Call& call, Soc soc, LimitList& limit) {
 
 }  // namespace
 
-namespace signatures {
-
-Signature mhc_pre() {
+Signature signature() {
   return {.name = "MhcPre",
           .summary = "Derives a token's hyper-connection coefficients and merges its n residual streams.",
           .inputs = {{"x", {DType::BFloat16, DType::Float16}, "[T, n, D] or [B, S, n, D]"},
@@ -70,11 +68,7 @@ Signature mhc_pre() {
           .chips = {Soc::Ascend950, Soc::Ascend910B}};
 }
 
-}  // namespace signatures
-
-namespace rules {
-
-ShapeRules mhc_pre() {
+ShapeRules shape_rules() {
   return {.rules = mhc::with_size_rules({range_rule("out_flag", "out_flag", 0, 1),
                                          range_rule("op_impl_mode", "op_impl_mode", 0, 1),
                                          {"bias_shape", "bias is [K]"}}),
@@ -82,6 +76,4 @@ ShapeRules mhc_pre() {
           .device_limits = limits};
 }
 
-}  // namespace rules
-
-}  // namespace npuref
+}  // namespace npuref::rules::mhc_pre

@@ -1,6 +1,6 @@
 #include "npuref/infer/mhc_sizes.h"
 
-namespace npuref {
+namespace npuref::rules::mhc_pre_backward {
 namespace {
 
 using mhc::Form;
@@ -58,9 +58,7 @@ void limits(const Call& call, Soc soc, LimitList& limit) {
 
 }  // namespace
 
-namespace signatures {
-
-Signature mhc_pre_backward() {
+Signature signature() {
   const std::vector<DType> halves = {DType::BFloat16, DType::Float16};
   return {
       .name = "MhcPreBackward",
@@ -87,11 +85,7 @@ Signature mhc_pre_backward() {
       .chips = {Soc::Ascend950, Soc::Ascend910B}};
 }
 
-}  // namespace signatures
-
-namespace rules {
-
-ShapeRules mhc_pre_backward() {
+ShapeRules shape_rules() {
   return {.rules = mhc::with_size_rules({range_rule("op_impl_mode", "op_impl_mode", 0, 1),
                                          {"gradient_dtype", "grad_h_in and grad_x_post have the dtype of x"},
                                          {"grad_h_in_shape", "grad_h_in is [..., D]"},
@@ -106,6 +100,4 @@ ShapeRules mhc_pre_backward() {
           .device_limits = limits};
 }
 
-}  // namespace rules
-
-}  // namespace npuref
+}  // namespace npuref::rules::mhc_pre_backward

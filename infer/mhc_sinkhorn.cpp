@@ -2,7 +2,7 @@
 
 #include "npuref/infer/mhc_sizes.h"
 
-namespace npuref {
+namespace npuref::rules::mhc_sinkhorn {
 namespace {
 
 constexpr std::int64_t kPaddedRow = 8;
@@ -36,9 +36,7 @@ void limits(const Call& call, Soc /*soc*/, LimitList& limit) {
 
 }  // namespace
 
-namespace signatures {
-
-Signature mhc_sinkhorn() {
+Signature signature() {
   return {
       .name = "MhcSinkhorn",
       .summary = "Turns each token's matrix of logits into one whose rows and columns add up to 1.",
@@ -54,11 +52,7 @@ Signature mhc_sinkhorn() {
       .chips = {Soc::Ascend950}};
 }
 
-}  // namespace signatures
-
-namespace rules {
-
-ShapeRules mhc_sinkhorn() {
+ShapeRules shape_rules() {
   return {.rules = {range_rule("num_iters", "num_iters", 1, 100),
                     range_rule("out_flag", "out_flag", 0, 1),
                     rank_rule("h_res_rank", "h_res", 3, 4),
@@ -67,6 +61,4 @@ ShapeRules mhc_sinkhorn() {
           .device_limits = limits};
 }
 
-}  // namespace rules
-
-}  // namespace npuref
+}  // namespace npuref::rules::mhc_sinkhorn

@@ -1,7 +1,7 @@
 #include "npuref/infer/checker.h"
 #include "npuref/infer/inference.h"
 
-namespace npuref {
+namespace npuref::rules::nsa_compress {
 namespace {
 
 // M, or -1 while the lengths are unknown.
@@ -63,9 +63,7 @@ void limits(const Call& call, Soc /*soc*/, LimitList& limit) {
 
 }  // namespace
 
-namespace signatures {
-
-Signature nsa_compress() {
+Signature signature() {
   const std::vector<DType> halves = {DType::Float16, DType::BFloat16};
   return {
       .name = "NsaCompress",
@@ -89,11 +87,7 @@ Signature nsa_compress() {
       .chips = {Soc::Ascend910B}};
 }
 
-}  // namespace signatures
-
-namespace rules {
-
-ShapeRules nsa_compress() {
+ShapeRules shape_rules() {
   return {.rules = {{"layout", "layoutOptional is TND"},
                     range_rule("block_size", "compressBlockSize", 1),
                     range_rule("stride", "compressStride", 1),
@@ -108,6 +102,4 @@ ShapeRules nsa_compress() {
           .device_limits = limits};
 }
 
-}  // namespace rules
-
-}  // namespace npuref
+}  // namespace npuref::rules::nsa_compress

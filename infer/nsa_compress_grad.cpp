@@ -2,7 +2,12 @@
 #include "npuref/infer/inference.h"
 
 // The operands, but for outputGrad, and their rules are NsaCompress's.
-namespace npuref {
+namespace npuref::rules::nsa_compress {
+Signature signature();
+ShapeRules shape_rules();
+}  // namespace npuref::rules::nsa_compress
+
+namespace npuref::rules::nsa_compress_grad {
 namespace {
 
 void limits(const Call& call, Soc /*soc*/, LimitList& limit) {
@@ -21,12 +26,8 @@ void limits(const Call& call, Soc /*soc*/, LimitList& limit) {
 
 }  // namespace
 
-namespace signatures {
-
-Signature nsa_compress();
-
-Signature nsa_compress_grad() {
-  Signature signature = nsa_compress();
+Signature signature() {
+  Signature signature = nsa_compress::signature();
   signature.name = "NsaCompressGrad";
   signature.summary = "Gives the gradients of NsaCompress's input and weight.";
   signature.inputs.insert(signature.inputs.begin(), {"outputGrad", signature.inputs[0].dtypes, "[M, N, D]"});
@@ -37,14 +38,8 @@ Signature nsa_compress_grad() {
   return signature;
 }
 
-}  // namespace signatures
-
-namespace rules {
-
-ShapeRules nsa_compress();
-
-ShapeRules nsa_compress_grad() {
-  ShapeRules all = nsa_compress();
+ShapeRules shape_rules() {
+  ShapeRules all = nsa_compress::shape_rules();
   all.rules.push_back({"gradient_dtype", "outputGrad has the dtype of input"});
   all.rules.push_back({"gradient_shape", "outputGrad is [M, N, D], with a row for each window"});
   all.infer = [forward = all.infer](const Call& call, const Checker& check) -> OutputTypes {
@@ -60,6 +55,4 @@ ShapeRules nsa_compress_grad() {
   return all;
 }
 
-}  // namespace rules
-
-}  // namespace npuref
+}  // namespace npuref::rules::nsa_compress_grad

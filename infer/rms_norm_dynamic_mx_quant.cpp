@@ -1,7 +1,7 @@
 #include "npuref/infer/inference.h"
 #include "npuref/infer/mx_types.h"
 
-namespace npuref {
+namespace npuref::rules::rms_norm_dynamic_mx_quant {
 namespace {
 
 OutputTypes output_types(const Call& call, const Checker& check) {
@@ -29,9 +29,7 @@ OutputTypes output_types(const Call& call, const Checker& check) {
 
 }  // namespace
 
-namespace signatures {
-
-Signature rms_norm_dynamic_mx_quant() {
+Signature signature() {
   const std::vector<DType> weights = {DType::BFloat16, DType::Float16, DType::Float32};
   return {.name = "RmsNormDynamicMxQuant",
           .summary = "Normalises each row by its root mean square, then quantises it in blocks of 32.",
@@ -49,11 +47,7 @@ Signature rms_norm_dynamic_mx_quant() {
           .chips = {Soc::Ascend950}};
 }
 
-}  // namespace signatures
-
-namespace rules {
-
-ShapeRules rms_norm_dynamic_mx_quant() {
+ShapeRules shape_rules() {
   return {.rules = {rank_rule("x_rank", "x", 1, mx::kMaxRank),
                     {"dst_type", "dst_type is 35, 36, 40 or 41"},
                     {"round_mode", "round_mode is rint, round or floor"},
@@ -68,6 +62,4 @@ ShapeRules rms_norm_dynamic_mx_quant() {
           }};
 }
 
-}  // namespace rules
-
-}  // namespace npuref
+}  // namespace npuref::rules::rms_norm_dynamic_mx_quant

@@ -11,8 +11,6 @@
 namespace npuref::io {
 namespace {
 
-using Kind = Literal::Kind;
-
 class Parser {
  public:
   explicit Parser(std::string_view text) : text_(text) {}
@@ -49,7 +47,7 @@ class Parser {
     for (bool comma = false;; comma = true) {
       if (take(close)) return comma;
       into.items.push_back(value(depth + 1));
-      if (into.kind == Kind::Dict) {
+      if (into.kind == Literal::Kind::Dict) {
         if (!take(':')) fail("':'");
         into.items.push_back(value(depth + 1));
       }
@@ -59,7 +57,7 @@ class Parser {
   }
 
   Literal tuple_or_value(char close, int depth) {
-    Literal tuple{Kind::Sequence};
+    Literal tuple{Literal::Kind::Sequence};
     if (!items(tuple, close, depth) && tuple.items.size() == 1) return std::move(tuple.items[0]);
     return tuple;
   }
@@ -67,13 +65,13 @@ class Parser {
   Literal value(int depth) {
     if (take('(')) return tuple_or_value(')', depth);
     if (at_quote()) {
-      Literal joined{Kind::String};
+      Literal joined{Literal::Kind::String};
       while (at_quote()) joined.text += quoted();
       return joined;
     }
     if (peek() != '[' && peek() != '{') return word();
     const bool dict = text_[at_++] == '{';
-    Literal container{dict ? Kind::Dict : Kind::Sequence};
+    Literal container{dict ? Literal::Kind::Dict : Literal::Kind::Sequence};
     items(container, dict ? '}' : ']', depth);
     return container;
   }
@@ -95,15 +93,15 @@ class Parser {
     const std::string_view token = text_.substr(start, text_.find_first_of(" \t\r\n,:()[]{}", start) - start);
     at_ += token.size();
     if (token == "None") return {};
-    if (token == "True" || token == "False") return {Kind::Bool, token == "True" ? "1" : "0"};
+    if (token == "True" || token == "False") return {Literal::Kind::Bool, token == "True" ? "1" : "0"};
     std::string number(token);
     if ((token == "float" || token == "-float") && take('(')) {
       number = std::string(token.starts_with('-') ? "-" : "").append(trim(quoted()));
       if (!take(')')) fail("')'");
     } else if (parse_number<std::int64_t>(token) || parse_number<std::uint64_t>(token)) {
-      return {Kind::Integer, number};
+      return {Literal::Kind::Integer, number};
     }
-    if (parse_number<double>(number)) return {Kind::Real, number};
+    if (parse_number<double>(number)) return {Literal::Kind::Real, number};
     at_ = start;
     fail("a number, a quoted string, None or a bracket");
   }
@@ -136,7 +134,7 @@ double Literal::real() const {
 }
 
 const std::string& Literal::string() const {
-  if (kind != Kind::String) refuse(*this, "a string");
+  if (kind != Literal::Kind::String) refuse(*this, "a string");
   return text;
 }
 
@@ -146,10 +144,10 @@ const std::vector<Literal>& Literal::sequence() const {
 }
 
 const Literal* Literal::find(std::string_view key) const {
-  if (kind != Kind::Dict) refuse(*this, "a dict");
+  if (kind != Literal::Kind::Dict) refuse(*this, "a dict");
   // As in Python, the last of equal keys counts.
   for (std::size_t i = items.size(); i > 0; i -= 2) {
-    if (items[i - 2].kind == Kind::String && items[i - 2].text == key) return &items[i - 1];
+    if (items[i - 2].kind == Literal::Kind::String && items[i - 2].text == key) return &items[i - 1];
   }
   return nullptr;
 }
@@ -160,14 +158,15 @@ std::string to_python(const Literal& literal) {
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < literal.items.size(); ++i) {
     parts.push_back(to_python(literal.items[i]));
-    if (literal.kind == Kind::Dict) parts.back() += ": " + to_python(literal.items[++i]);
+    if (literal.kind == Literal::Kind::Dict) parts.back() += ": " + to_python(literal.items[++i]);
   }
   switch (literal.kind) {
-    case Kind::None: return "None";
-    case Kind::Bool: return literal.text == "1" ? "True" : "False";
-    case Kind::String: return quote(literal.text);
-    case Kind::Sequence: return fmt::format("({}{})", fmt::join(parts, ", "), parts.size() == 1 ? "," : "");
-    case Kind::Dict: return fmt::format("{{{}}}", fmt::join(parts, ", "));
+    case Literal::Kind::None: return "None";
+    case Literal::Kind::Bool: return literal.text == "1" ? "True" : "False";
+    case Literal::Kind::String: return quote(literal.text);
+    case Literal::Kind::Sequence:
+      return fmt::format("({}{})", fmt::join(parts, ", "), parts.size() == 1 ? "," : "");
+    case Literal::Kind::Dict: return fmt::format("{{{}}}", fmt::join(parts, ", "));
     default: return literal.text;
   }
 }

@@ -4,6 +4,7 @@ npuref_operator_sources(operators .)
 npuref_library(kernels ${operators}
   mx_encode.cpp projection.cpp row_sum.cpp shard_weights.cpp targets.cpp tiles.cpp
   PUBLIC npuref::core PRIVATE hwy::hwy)
+npuref_set_highway_files_apart(npuref_kernels)
 
 npuref_test(kernels kernels_test.cpp mx_encode_test.cpp LINK npuref::judge npuref::workloads)
 

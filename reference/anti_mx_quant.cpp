@@ -3,7 +3,7 @@
 #include "npuref/core/parallel.h"
 #include "npuref/reference/formula.h"
 
-namespace npuref::reference {
+namespace npuref::reference::anti_mx_quant {
 namespace {
 
 constexpr std::int64_t kBlock = 32;
@@ -19,7 +19,7 @@ Bounded narrowed(double product, const FloatFormat& format) {
 
 // x is read as [outer, length, inner], and y[o, p, i] = x[o, p, i] * mxscale[o, b / 2, i, b % 2] for the
 // block b = p / 32.
-void anti_mx_quant(const Call& call, Sink& sink) {
+void compute(const Call& call, Sink& sink) {
   const Tensor& x = call.input("x");
   const Output y{0, static_cast<DType>(call.integer("dst_type"))};
   sink.declare(0, y.dtype, x.shape());
@@ -46,4 +46,4 @@ void anti_mx_quant(const Call& call, Sink& sink) {
   });
 }
 
-}  // namespace npuref::reference
+}  // namespace npuref::reference::anti_mx_quant

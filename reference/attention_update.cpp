@@ -2,7 +2,7 @@
 
 #include "npuref/reference/formula.h"
 
-namespace npuref::reference {
+namespace npuref::reference::attention_update {
 namespace {
 
 enum Position { kOutput, kLse };
@@ -58,7 +58,7 @@ void open_infinities_of_tiny_weights(Values& output, const ExactMatrix& go, cons
 
 }  // namespace
 
-void attention_update(const Call& call, Sink& sink) {
+void compute(const Call& call, Sink& sink) {
   const std::vector<Tensor>& lses = call.list("lse");
   const std::vector<Tensor>& gos = call.list("go");
   const std::int64_t shards = std::ssize(gos);
@@ -80,4 +80,4 @@ void attention_update(const Call& call, Sink& sink) {
   });
 }
 
-}  // namespace npuref::reference
+}  // namespace npuref::reference::attention_update

@@ -3,7 +3,7 @@
 #include "npuref/infer/token_types.h"
 #include "npuref/reference/formula.h"
 
-namespace npuref::reference {
+namespace npuref::reference::attention_worker_combine {
 namespace {
 
 enum Position { kY, kNextLayerId, kContextOut, kTokenInfoOut };
@@ -56,7 +56,7 @@ void put_whole(Sink& sink, Position output, const Tensor& tensor) {
 
 }  // namespace
 
-void attention_worker_combine(const Call& call, Sink& sink) {
+void compute(const Call& call, Sink& sink) {
   const bool scheduled = call.integer("need_schedule") == 1;
   Tensor context = call.input("schedule_context").clone();
   const std::uint32_t batch = schedule_context::micro_batch(context, scheduled);
@@ -76,4 +76,4 @@ void attention_worker_combine(const Call& call, Sink& sink) {
   put_whole(sink, kTokenInfoOut, flags);
 }
 
-}  // namespace npuref::reference
+}  // namespace npuref::reference::attention_worker_combine

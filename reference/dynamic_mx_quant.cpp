@@ -4,7 +4,7 @@
 #include "npuref/reference/formula.h"
 #include "npuref/reference/mx_scale_rule.h"
 
-namespace npuref::reference {
+namespace npuref::reference::dynamic_mx_quant {
 namespace {
 
 enum Position { kY, kScale };
@@ -29,7 +29,7 @@ Values quantise(const ExactMatrix& x, const MxScaleRule& rule, ValueMatrix& y) {
 
 // x is read as [outer, length, inner]. One step takes a pair of blocks from each of up to `strip` inner
 // columns, because block b's scale goes to mxscale[outer, b / 2, inner, b % 2].
-void dynamic_mx_quant(const Call& call, Sink& sink) {
+void compute(const Call& call, Sink& sink) {
   const Tensor& x = call.input("x");
   const std::size_t axis = (call.integer("axis") + x.shape().size()) % x.shape().size();
   const std::int64_t length = x.shape()[axis];
@@ -72,4 +72,4 @@ void dynamic_mx_quant(const Call& call, Sink& sink) {
   });
 }
 
-}  // namespace npuref::reference
+}  // namespace npuref::reference::dynamic_mx_quant

@@ -1,9 +1,9 @@
 #include "npuref/reference/formula.h"
 
-namespace npuref::reference {
+namespace npuref::reference::mhc_post {
 
 // y[j] = sum over i of h_res[i, j] * x[i], plus h_post[j] * h_out. Without h_res, the sum is x[j].
-void mhc_post(const Call& call, Sink& sink) {
+void compute(const Call& call, Sink& sink) {
   const Tensor& x = call.input("x");
   if (x.size() == 0) return sink.declare(0, x.dtype(), x.shape());
   const std::int64_t n = x.shape().end()[-2];
@@ -28,4 +28,4 @@ void mhc_post(const Call& call, Sink& sink) {
   });
 }
 
-}  // namespace npuref::reference
+}  // namespace npuref::reference::mhc_post

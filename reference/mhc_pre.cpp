@@ -1,6 +1,6 @@
 #include "npuref/reference/formula.h"
 
-namespace npuref::reference {
+namespace npuref::reference::mhc_pre {
 namespace {
 
 enum Position { kHin, kPost, kRes, kInvRms, kMix, kPre };
@@ -18,7 +18,7 @@ Values by_section(const Values& alpha, std::int64_t n, std::int64_t count) {
 
 }  // namespace
 
-void mhc_pre(const Call& call, Sink& sink) {
+void compute(const Call& call, Sink& sink) {
   const Tensor& x = call.input("x");
   const std::int64_t n = x.shape().end()[-2];
   const std::int64_t length = n * x.shape().back();
@@ -56,4 +56,4 @@ void mhc_pre(const Call& call, Sink& sink) {
   });
 }
 
-}  // namespace npuref::reference
+}  // namespace npuref::reference::mhc_pre

@@ -2,7 +2,7 @@
 
 #include "npuref/reference/formula.h"
 
-namespace npuref::reference {
+namespace npuref::reference::mhc_pre_backward {
 namespace {
 
 enum Position { kGradX, kGradPhi, kGradAlpha, kGradBias, kGradGamma };
@@ -143,11 +143,11 @@ class Backward {
 
 }  // namespace
 
-void mhc_pre_backward(const Call& call, Sink& sink) {
+void compute(const Call& call, Sink& sink) {
   Backward backward(call, sink);
   backward.put_grad_x();
   backward.put_grad_alpha_and_bias();
   backward.put_grad_phi_and_gamma();
 }
 
-}  // namespace npuref::reference
+}  // namespace npuref::reference::mhc_pre_backward

@@ -2,7 +2,7 @@
 
 #include "npuref/reference/formula.h"
 
-namespace npuref::reference {
+namespace npuref::reference::mhc_sinkhorn {
 namespace {
 
 enum Position { kY, kNorm, kSum };
@@ -89,7 +89,7 @@ class Steps {
 
 }  // namespace
 
-void mhc_sinkhorn(const Call& call, Sink& sink) {
+void compute(const Call& call, Sink& sink) {
   const Tensor& h_res = call.input("h_res");
   const std::int64_t n = h_res.shape().back();
   const std::int64_t iterations = call.integer("num_iters");
@@ -130,4 +130,4 @@ void mhc_sinkhorn(const Call& call, Sink& sink) {
   });
 }
 
-}  // namespace npuref::reference
+}  // namespace npuref::reference::mhc_sinkhorn

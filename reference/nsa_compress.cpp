@@ -1,10 +1,10 @@
 #include "npuref/reference/formula.h"
 #include "npuref/reference/windows.h"
 
-namespace npuref::reference {
+namespace npuref::reference::nsa_compress {
 
 // output[m, h, d] = sum over k of weight[k, h] * input[first_row[m] + k, h, d]
-void nsa_compress(const Call& call, Sink& sink) {
+void compute(const Call& call, Sink& sink) {
   const Tensor& input = call.input("input");
   const std::int64_t heads = input.shape()[1];
   const std::int64_t width = input.shape()[2];
@@ -21,4 +21,4 @@ void nsa_compress(const Call& call, Sink& sink) {
   });
 }
 
-}  // namespace npuref::reference
+}  // namespace npuref::reference::nsa_compress

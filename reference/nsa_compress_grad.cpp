@@ -3,7 +3,7 @@
 #include "npuref/reference/formula.h"
 #include "npuref/reference/windows.h"
 
-namespace npuref::reference {
+namespace npuref::reference::nsa_compress_grad {
 namespace {
 
 enum Position { kInputGrad, kWeightGrad };
@@ -19,7 +19,7 @@ Bounded long_dot(const ExactMatrix& a, const ExactMatrix& b, bool with_bound) {
 
 // inputGrad[t, h, d] = sum over the windows m that hold t of weight[t - first_row[m], h] * outputGrad[m, h,
 // d] weightGrad[k, h] = sum over m and d of outputGrad[m, h, d] * input[first_row[m] + k, h, d]
-void nsa_compress_grad(const Call& call, Sink& sink) {
+void compute(const Call& call, Sink& sink) {
   const Tensor& input = call.input("input");
   const Tensor& gradient = call.input("outputGrad");
   const DType dtype = input.dtype();
@@ -57,4 +57,4 @@ void nsa_compress_grad(const Call& call, Sink& sink) {
   });
 }
 
-}  // namespace npuref::reference
+}  // namespace npuref::reference::nsa_compress_grad

@@ -3,7 +3,7 @@
 #include "npuref/reference/formula.h"
 #include "npuref/reference/mx_scale_rule.h"
 
-namespace npuref::reference {
+namespace npuref::reference::rms_norm_dynamic_mx_quant {
 namespace {
 
 enum Position { kY, kScale, kRstd };
@@ -30,7 +30,7 @@ Bounded scaled(const MxScaleRule& rule, Bounded x, std::uint8_t code) {
 }  // namespace
 
 // z = x / sqrt(mean(x^2) + epsilon) * gamma + beta, rounded to x's dtype; then DynamicMxQuant of z.
-void rms_norm_dynamic_mx_quant(const Call& call, Sink& sink) {
+void compute(const Call& call, Sink& sink) {
   const Tensor& x = call.input("x");
   const Values gamma = values_of(call.input("gamma"));
   const Values beta = call.has_input("beta") ? values_of(call.input("beta")) : Values();
@@ -74,4 +74,4 @@ void rms_norm_dynamic_mx_quant(const Call& call, Sink& sink) {
   });
 }
 
-}  // namespace npuref::reference
+}  // namespace npuref::reference::rms_norm_dynamic_mx_quant

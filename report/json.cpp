@@ -18,7 +18,7 @@ std::string dump(const Json& json, int indent) {
 // JSON has no NaN or infinity, so those are strings.
 Json number(double value) { return std::isfinite(value) ? Json(value) : Json(fmt::format("{}", value)); }
 
-Json describe(const verify::Finding& finding) {
+Json json_of(const verify::Finding& finding) {
   Json json = {{"property", finding.property},
                {"severity", to_string(finding.severity)},
                {"input", finding.valid_input ? "valid" : "invalid"},
@@ -31,7 +31,7 @@ Json describe(const verify::Finding& finding) {
   return json;
 }
 
-Json describe(const verify::OutputReport& output) {
+Json json_of(const verify::OutputReport& output) {
   Json json = {{"name", output.name},
                {"shape", output.shape},
                {"dtype", to_string(output.dtype)},
@@ -51,7 +51,7 @@ Json describe(const verify::OutputReport& output) {
   return json;
 }
 
-Json describe(const std::vector<verify::Unjudged>& gaps) {
+Json json_of(const std::vector<verify::Unjudged>& gaps) {
   Json list = Json::array();
   for (const verify::Unjudged& gap : gaps) {
     Json json = {{"unit", gap.unit}, {"reason", gap.reason}, {"count", gap.count}};
@@ -62,14 +62,14 @@ Json describe(const std::vector<verify::Unjudged>& gaps) {
   return list;
 }
 
-Json describe(const verify::Result& result) {
+Json json_of(const verify::Result& result) {
   Json json = {{"name", result.name},
                {"verdict", to_string(result.verdict())},
                {"cases", result.cases},
                {"seconds", std::round(result.seconds * 1000) / 1000},
                {"findings", Json::array()}};
-  for (const verify::Finding& finding : result.findings) json["findings"].push_back(describe(finding));
-  json["unjudged"] = describe(result.unjudged);
+  for (const verify::Finding& finding : result.findings) json["findings"].push_back(json_of(finding));
+  json["unjudged"] = json_of(result.unjudged);
   if (result.basis != verify::Basis::Unstated) json["basis"] = to_string(result.basis);
   if (const auto& [covered, missed] = result.pairs; covered > 0 || !missed.empty()) {
     json["pairs"] = {{"covered", covered}, {"total", covered + std::ssize(missed)}, {"missed", missed}};
@@ -77,15 +77,15 @@ Json describe(const verify::Result& result) {
   if (!result.error.empty()) json["error"] = result.error;
   if (!result.notes.empty()) json["notes"] = result.notes;
   for (const verify::EdgeCount& edge : result.edges) json["edges"][edge.name] = edge.hits;
-  for (const verify::OutputReport& output : result.outputs) json["outputs"].push_back(describe(output));
+  for (const verify::OutputReport& output : result.outputs) json["outputs"].push_back(json_of(output));
   return json;
 }
 
 }  // namespace
 
 std::string to_json(const verify::Report& report) {
-  Json json = {{"seed", report.seed}, {"results", Json::array()}, {"unjudged", describe(report.unjudged)}};
-  for (const verify::Result& result : report.results) json["results"].push_back(describe(result));
+  Json json = {{"seed", report.seed}, {"results", Json::array()}, {"unjudged", json_of(report.unjudged)}};
+  for (const verify::Result& result : report.results) json["results"].push_back(json_of(result));
   for (const verify::Fault& fault : shared_faults(report)) {
     Json entry = {{"kind", fault.kind}, {"outputs", fault.outputs}};
     for (const std::size_t i : fault.cases) entry["cases"].push_back(report.results[i].name);

@@ -49,7 +49,7 @@ void add_edges(std::string& out, const Result& result) {
 
 enum class Detail { Verdict, Messages, Full };
 
-std::string describe(const Result& result, Detail detail) {
+std::string text_of(const Result& result, Detail detail) {
   const bool in_full = detail == Detail::Full;
   constexpr std::string_view kLabels[] = {"PASS", "FAIL", "UNTESTED", "ERROR"};
   std::string name = result.name;
@@ -98,16 +98,16 @@ std::string list_of_many(const verify::Report& report, bool faults_follow) {
   std::vector<const Result*> others;
   for (const Result& result : report.results) {
     if (result.verdict() == Verdict::Pass) {
-      out += describe(result, Detail::Verdict);
+      out += text_of(result, Detail::Verdict);
     } else if (faults_follow && result.verdict() == Verdict::Fail && result.symptoms != nullptr) {
-      failed_cases += describe(result, Detail::Verdict);
+      failed_cases += text_of(result, Detail::Verdict);
     } else {
       others.push_back(&result);
     }
   }
   out += warnings_of_passes(report);
   for (std::size_t i = 0; i < others.size(); ++i) {
-    out += describe(*others[i], i < kFewResults ? Detail::Full : Detail::Messages);
+    out += text_of(*others[i], i < kFewResults ? Detail::Full : Detail::Messages);
   }
   if (others.size() > kFewResults) {
     out += fmt::format("Details are shown for the first {}; --html and --json have them all.\n", kFewResults);
@@ -194,7 +194,7 @@ std::string headline(const Result& result) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-std::string to_text(const Result& result) { return describe(result, Detail::Full); }
+std::string to_text(const Result& result) { return text_of(result, Detail::Full); }
 
 std::string tally(const verify::Report& report) {
   const auto count = [&](Verdict verdict) {
@@ -221,7 +221,7 @@ std::string to_text(const verify::Report& report) {
   const bool are_few = report.results.size() <= kFewResults;
   std::string out;
   if (are_few) {
-    for (const Result& result : report.results) out += describe(result, Detail::Full);
+    for (const Result& result : report.results) out += text_of(result, Detail::Full);
   } else {
     out = list_of_many(report, !faults.empty());
   }
@@ -229,7 +229,7 @@ std::string to_text(const verify::Report& report) {
     for (std::size_t indent = 0; const std::string& line : fault_lines(report, faults, i)) {
       add_lines(out, std::exchange(indent, kIndent), printable(line));
     }
-    if (!are_few && i < kFewResults) out += describe(report.results[faults[i].cases.front()], Detail::Full);
+    if (!are_few && i < kFewResults) out += text_of(report.results[faults[i].cases.front()], Detail::Full);
   }
   return out + tally(report);
 }

@@ -23,25 +23,28 @@
   OPERATOR(rms_norm_dynamic_mx_quant, KERNEL, LAWS, NONE)
 
 #define KERNEL(op) kernels::op
-#define LAWS(op) cases::laws::op()
-#define CAUSES(op) cases::causes::op()
-#define NONE(op) \
-  {              \
-  }
-
+#define LAWS(op) cases::laws::op::all()
+#define CAUSES(op) cases::causes::op::all()
 // clang-format off
-#define DECLARE(op, ...)                                              \
-  namespace signatures { Signature op(); }                            \
-  namespace rules { ShapeRules op(); }                                \
-  namespace reference { void op(const Call&, Sink&); }                \
-  namespace kernels { void op(const Call&, std::span<Tensor>); }      \
-  namespace cases::recipes { Recipes op(); }                          \
-  namespace cases::laws { Laws op(); }                                \
-  namespace cases::causes { Causes op(); }
+#define NONE(op) {}
+
+#define DECLARE(op, ...)                                                       \
+  namespace rules::op { Signature signature(); ShapeRules shape_rules(); }     \
+  namespace reference::op { void compute(const Call&, Sink&); }                \
+  namespace kernels { void op(const Call&, std::span<Tensor>); }               \
+  namespace cases::op { Recipes recipes(); }                                   \
+  namespace cases::laws::op { Laws all(); }                                    \
+  namespace cases::causes::op { Causes all(); }
 // clang-format on
 
 #define ASSEMBLE(op, kernel, laws, causes) \
-  {signatures::op(), cases::recipes::op(), reference::op, rules::op(), kernel(op), laws(op), causes(op)},
+  {rules::op::signature(),                 \
+   cases::op::recipes(),                   \
+   reference::op::compute,                 \
+   rules::op::shape_rules(),               \
+   kernel(op),                             \
+   laws(op),                               \
+   causes(op)},
 
 namespace npuref {
 

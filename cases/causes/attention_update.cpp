@@ -5,7 +5,7 @@
 #include "npuref/cases/causes/variants.h"
 #include "npuref/core/error.h"
 
-namespace npuref::cases::causes {
+namespace npuref::cases::causes::attention_update {
 namespace {
 
 constexpr std::int64_t kMostLse = 1 << 26;
@@ -53,7 +53,7 @@ Terms shards(const Call& call, std::int64_t index) {
 
 }  // namespace
 
-Causes attention_update() {
+Causes all() {
   return {
       {{.cause = "lse is taken as a base-2 logarithm",
         .change = with_each_lse([](double l) { return l * std::numbers::ln2; }),
@@ -74,4 +74,4 @@ Causes attention_update() {
       shards};
 }
 
-}  // namespace npuref::cases::causes
+}  // namespace npuref::cases::causes::attention_update

@@ -2,7 +2,7 @@
 #include "npuref/core/float_format.h"
 #include "npuref/infer/schedule_context.h"
 
-namespace npuref::cases::causes {
+namespace npuref::cases::causes::attention_worker_combine {
 namespace {
 
 void take_first_micro_batch(Call& call) {
@@ -43,7 +43,7 @@ Terms experts(const Call& call, std::int64_t index) {
 
 }  // namespace
 
-Causes attention_worker_combine() {
+Causes all() {
   return {
       {{"need_schedule is ignored, so the micro-batch does not advance", with_attribute("need_schedule", 0)},
        {"the first micro-batch is always taken", take_first_micro_batch, nullptr, "y"},
@@ -51,4 +51,4 @@ Causes attention_worker_combine() {
       experts};
 }
 
-}  // namespace npuref::cases::causes
+}  // namespace npuref::cases::causes::attention_worker_combine

@@ -4,7 +4,7 @@
 #include "npuref/cases/causes/variants.h"
 #include "npuref/core/float_format.h"
 
-namespace npuref::cases::causes {
+namespace npuref::cases::causes::dynamic_mx_quant {
 namespace {
 
 std::function<void(Call&)> with_scale_rule(std::int64_t algorithm) {
@@ -65,7 +65,7 @@ std::int64_t not_interleaved(const Call& call, const Shape& shape, std::int64_t 
 
 }  // namespace
 
-Causes dynamic_mx_quant() {
+Causes all() {
   return {{{"the scale follows scale_alg 0 (OCP: the exponent of the maximum)", with_scale_rule(0)},
            {"the scale follows scale_alg 1 (rounded up, as in cuBLAS)", with_scale_rule(1)},
            {"the scale follows scale_alg 2 (rounded up, so that nothing saturates)", with_scale_rule(2)},
@@ -95,4 +95,4 @@ Causes dynamic_mx_quant() {
            {"the scales of neighbouring blocks are not interleaved", {}, not_interleaved, "mxscale"}}};
 }
 
-}  // namespace npuref::cases::causes
+}  // namespace npuref::cases::causes::dynamic_mx_quant

@@ -2,7 +2,7 @@
 #include "npuref/core/error.h"
 #include "npuref/runtime/run.h"
 
-namespace npuref::cases::causes {
+namespace npuref::cases::causes::mhc_pre {
 namespace {
 
 void swap_epsilons(Call& call) {
@@ -62,7 +62,7 @@ class Streams {
 
 }  // namespace
 
-Causes mhc_pre() {
+Causes all() {
   return {{{"norm_eps is left out", with_attribute("norm_eps", 0), nullptr, "", Explains::AnyValues},
            {"hc_eps is left out", with_attribute("hc_eps", 0), nullptr, "", Explains::AnyValues},
            {"norm_eps and hc_eps are swapped", swap_epsilons},
@@ -75,4 +75,4 @@ Causes mhc_pre() {
           Streams()};
 }
 
-}  // namespace npuref::cases::causes
+}  // namespace npuref::cases::causes::mhc_pre

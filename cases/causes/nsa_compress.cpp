@@ -1,6 +1,6 @@
 #include "npuref/cases/causes/variants.h"
 
-namespace npuref::cases::causes {
+namespace npuref::cases::causes::nsa_compress {
 namespace {
 
 // A port that reads weight[source(k, h, L, N)] for position k and head h.
@@ -41,7 +41,7 @@ Terms window(const Call& call, std::int64_t index) {
 
 }  // namespace
 
-Causes nsa_compress() {
+Causes all() {
   return {{{"weights are applied in reverse, as in a convolution",
             misreading_weights(
                 [](auto k, auto h, auto length, auto heads) { return (length - 1 - k) * heads + h; })},
@@ -53,4 +53,4 @@ Causes nsa_compress() {
           true};
 }
 
-}  // namespace npuref::cases::causes
+}  // namespace npuref::cases::causes::nsa_compress

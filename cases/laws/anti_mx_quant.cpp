@@ -2,7 +2,7 @@
 #include "npuref/cases/laws/runner.h"
 #include "npuref/core/convert.h"
 
-namespace npuref::cases::laws {
+namespace npuref::cases::laws::anti_mx_quant {
 namespace {
 
 // Under scales of 1 the elements come back as they are, and doubling one scale doubles one block of them.
@@ -32,6 +32,6 @@ void one_scale_rules_one_block(const Trial& trial, Choices& choices) {
 
 }  // namespace
 
-Laws anti_mx_quant() { return {{{"one_scale_rules_one_block", one_scale_rules_one_block}}}; }
+Laws all() { return {{{"one_scale_rules_one_block", one_scale_rules_one_block}}}; }
 
-}  // namespace npuref::cases::laws
+}  // namespace npuref::cases::laws::anti_mx_quant

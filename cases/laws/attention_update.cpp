@@ -6,7 +6,7 @@
 #include "npuref/cases/laws/runner.h"
 #include "npuref/core/convert.h"
 
-namespace npuref::cases::laws {
+namespace npuref::cases::laws::attention_update {
 namespace {
 
 // One query's attention over some keys, straight from its definition.
@@ -87,10 +87,10 @@ void update_type_leaves_the_output(const Trial& trial, Choices& choices) {
 
 }  // namespace
 
-Laws attention_update() {
+Laws all() {
   return {{{"split_attention_equals_whole", split_attention_equals_whole},
            {"poisoned_row_leaves_the_others", poisoned_row_leaves_the_others},
            {"update_type_leaves_the_output", update_type_leaves_the_output}}};
 }
 
-}  // namespace npuref::cases::laws
+}  // namespace npuref::cases::laws::attention_update

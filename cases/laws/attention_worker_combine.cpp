@@ -3,7 +3,7 @@
 #include "npuref/cases/laws/runner.h"
 #include "npuref/infer/schedule_context.h"
 
-namespace npuref::cases::laws {
+namespace npuref::cases::laws::attention_worker_combine {
 namespace {
 
 // Only one row of the chosen micro-batch keeps its tokens; the rest become 0xFF, a NaN where the dtype has
@@ -62,10 +62,10 @@ void zero_weights_leave_the_shared_expert(const Trial& trial, Choices& choices) 
 
 }  // namespace
 
-Laws attention_worker_combine() {
+Laws all() {
   return {{{"row_needs_only_its_own_tokens", row_needs_only_its_own_tokens},
            {"returned_context_repeats_the_call", returned_context_repeats_the_call},
            {"zero_weights_leave_the_shared_expert", zero_weights_leave_the_shared_expert}}};
 }
 
-}  // namespace npuref::cases::laws
+}  // namespace npuref::cases::laws::attention_worker_combine

@@ -6,7 +6,7 @@
 #include "npuref/cases/laws/runner.h"
 #include "npuref/core/convert.h"
 
-namespace npuref::cases::laws {
+namespace npuref::cases::laws::dynamic_mx_quant {
 namespace {
 
 // Where the documented layout puts the scale of each element of a non-empty x.
@@ -82,10 +82,10 @@ void poisoned_block_leaves_the_others(const Trial& trial, Choices& choices) {
 
 }  // namespace
 
-Laws dynamic_mx_quant() {
+Laws all() {
   return {{{"axis_equals_axis_minus_rank", axis_equals_axis_minus_rank},
            {"dequantised_is_within_a_step", dequantised_is_within_a_step},
            {"poisoned_block_leaves_the_others", poisoned_block_leaves_the_others}}};
 }
 
-}  // namespace npuref::cases::laws
+}  // namespace npuref::cases::laws::dynamic_mx_quant

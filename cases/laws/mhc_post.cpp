@@ -2,7 +2,7 @@
 #include "npuref/cases/laws/runner.h"
 #include "npuref/core/convert.h"
 
-namespace npuref::cases::laws {
+namespace npuref::cases::laws::mhc_post {
 namespace {
 
 // Where h_res only rotates the streams and nothing is added, stream i becomes stream i + shift.
@@ -40,9 +40,9 @@ void poisoned_column_leaves_the_others(const Trial& trial, Choices& choices) {
 
 }  // namespace
 
-Laws mhc_post() {
+Laws all() {
   return {{{"permutation_moves_the_streams", permutation_moves_the_streams},
            {"poisoned_column_leaves_the_others", poisoned_column_leaves_the_others}}};
 }
 
-}  // namespace npuref::cases::laws
+}  // namespace npuref::cases::laws::mhc_post

@@ -1,7 +1,7 @@
 #include "npuref/cases/laws/runner.h"
 #include "npuref/core/convert.h"
 
-namespace npuref::cases::laws {
+namespace npuref::cases::laws::mhc_pre {
 namespace {
 
 void out_flag_leaves_the_first_outputs(const Trial& trial, Choices& choices) {
@@ -49,10 +49,10 @@ void poisoned_token_leaves_the_others(const Trial& trial, Choices& choices) {
 
 }  // namespace
 
-Laws mhc_pre() {
+Laws all() {
   return {{{"out_flag_leaves_the_first_outputs", out_flag_leaves_the_first_outputs},
            {"coefficients_ignore_the_scale", coefficients_ignore_the_scale},
            {"poisoned_token_leaves_the_others", poisoned_token_leaves_the_others}}};
 }
 
-}  // namespace npuref::cases::laws
+}  // namespace npuref::cases::laws::mhc_pre

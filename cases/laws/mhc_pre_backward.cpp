@@ -7,7 +7,7 @@
 #include "npuref/cases/laws/runner.h"
 #include "npuref/core/convert.h"
 
-namespace npuref::cases::laws {
+namespace npuref::cases::laws::mhc_pre_backward {
 namespace {
 
 // Normal data, with the inv_rms and h_mix that MhcPre gives for it without norm_eps.
@@ -78,9 +78,9 @@ void no_gradient_leaves_grad_x_post(const Trial& trial, Choices& choices) {
 
 }  // namespace
 
-Laws mhc_pre_backward() {
+Laws all() {
   return {{{"scalings_have_the_right_slopes", scalings_have_the_right_slopes},
            {"no_gradient_leaves_grad_x_post", no_gradient_leaves_grad_x_post}}};
 }
 
-}  // namespace npuref::cases::laws
+}  // namespace npuref::cases::laws::mhc_pre_backward

@@ -6,7 +6,7 @@
 #include "npuref/cases/laws/runner.h"
 #include "npuref/core/convert.h"
 
-namespace npuref::cases::laws {
+namespace npuref::cases::laws::mhc_sinkhorn {
 namespace {
 
 void rows_and_columns_add_up_to_one(const Trial& trial, Choices& choices) {
@@ -46,9 +46,9 @@ void token_alone_equals_token_in_batch(const Trial& trial, Choices& choices) {
 
 }  // namespace
 
-Laws mhc_sinkhorn() {
+Laws all() {
   return {{{"rows_and_columns_add_up_to_one", rows_and_columns_add_up_to_one},
            {"token_alone_equals_token_in_batch", token_alone_equals_token_in_batch}}};
 }
 
-}  // namespace npuref::cases::laws
+}  // namespace npuref::cases::laws::mhc_sinkhorn

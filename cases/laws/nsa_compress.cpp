@@ -3,7 +3,7 @@
 #include "npuref/cases/laws/runner.h"
 #include "npuref/core/convert.h"
 
-namespace npuref::cases::laws {
+namespace npuref::cases::laws::nsa_compress {
 namespace {
 
 struct Sequence {
@@ -76,10 +76,10 @@ void poisoned_head_leaves_the_others(const Trial& trial, Choices& choices) {
 
 }  // namespace
 
-Laws nsa_compress() {
+Laws all() {
   return {{{"batch_equals_sequences_alone", batch_equals_sequences_alone},
            {"one_hot_weight_picks_rows", one_hot_weight_picks_rows},
            {"poisoned_head_leaves_the_others", poisoned_head_leaves_the_others}}};
 }
 
-}  // namespace npuref::cases::laws
+}  // namespace npuref::cases::laws::nsa_compress

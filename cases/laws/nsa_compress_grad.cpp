@@ -6,7 +6,7 @@
 #include "npuref/cases/laws/runner.h"
 #include "npuref/core/convert.h"
 
-namespace npuref::cases::laws {
+namespace npuref::cases::laws::nsa_compress_grad {
 namespace {
 
 // NsaCompress is linear in each operand, so the sum of gradient times operand is the same for both: that of
@@ -28,8 +28,6 @@ void both_gradients_give_the_same_total(const Trial& trial, Choices& choices) {
 
 }  // namespace
 
-Laws nsa_compress_grad() {
-  return {{{"both_gradients_give_the_same_total", both_gradients_give_the_same_total}}};
-}
+Laws all() { return {{{"both_gradients_give_the_same_total", both_gradients_give_the_same_total}}}; }
 
-}  // namespace npuref::cases::laws
+}  // namespace npuref::cases::laws::nsa_compress_grad

@@ -2,7 +2,7 @@
 #include "npuref/cases/laws/runner.h"
 #include "npuref/core/convert.h"
 
-namespace npuref::cases::laws {
+namespace npuref::cases::laws::rms_norm_dynamic_mx_quant {
 namespace {
 
 // Doubling is exact. Without epsilon the norm takes it out of x again; from gamma and beta it goes to the
@@ -39,9 +39,9 @@ void poisoned_row_leaves_the_others(const Trial& trial, Choices& choices) {
 
 }  // namespace
 
-Laws rms_norm_dynamic_mx_quant() {
+Laws all() {
   return {{{"doubling_moves_only_the_scales", doubling_moves_only_the_scales},
            {"poisoned_row_leaves_the_others", poisoned_row_leaves_the_others}}};
 }
 
-}  // namespace npuref::cases::laws
+}  // namespace npuref::cases::laws::rms_norm_dynamic_mx_quant

@@ -1,7 +1,5 @@
-npuref_library(zoo
-  attention_update.cpp attention_worker_combine.cpp dynamic_mx_quant.cpp mhc_pre.cpp nsa_compress.cpp
-  anti_mx_quant.cpp mhc_post.cpp mhc_pre_backward.cpp mhc_sinkhorn.cpp nsa_compress_grad.cpp rms_norm_dynamic_mx_quant.cpp
-  style.cpp survey.cpp zoo.cpp
+npuref_operator_sources(operators .)
+npuref_library(zoo ${operators} style.cpp survey.cpp zoo.cpp
   PUBLIC npuref::judge
   PRIVATE npuref::io fmt::fmt)
 

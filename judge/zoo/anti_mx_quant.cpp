@@ -3,7 +3,7 @@
 
 #include "npuref/judge/zoo/layers.h"
 
-namespace npuref::zoo {
+namespace npuref::zoo::anti_mx_quant {
 namespace {
 
 enum class Fault {
@@ -71,6 +71,6 @@ NamedTensors restore(const Call& call, const Style& /*style*/, Fault fault) {
 
 }  // namespace
 
-Specimens anti_mx_quant() { return specimens_from(restore, kFaults); }
+Specimens specimens() { return specimens_from(restore, kFaults); }
 
-}  // namespace npuref::zoo
+}  // namespace npuref::zoo::anti_mx_quant

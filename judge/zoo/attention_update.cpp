@@ -4,7 +4,7 @@
 
 #include "npuref/judge/zoo/style.h"
 
-namespace npuref::zoo {
+namespace npuref::zoo::attention_update {
 namespace {
 
 enum class Fault {
@@ -206,7 +206,7 @@ NamedTensors update(const Call& call, const Style& style, Fault fault) {
 
 }  // namespace
 
-Specimens attention_update() {
+Specimens specimens() {
   Specimens all;
   for (const auto& [name, kind, style, cause] : styles())
     all.push_back(specimen(name, kind, update, style, Fault::None, cause));
@@ -215,4 +215,4 @@ Specimens attention_update() {
   return all;
 }
 
-}  // namespace npuref::zoo
+}  // namespace npuref::zoo::attention_update

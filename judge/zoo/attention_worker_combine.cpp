@@ -3,7 +3,7 @@
 
 #include "npuref/judge/zoo/style.h"
 
-namespace npuref::zoo {
+namespace npuref::zoo::attention_worker_combine {
 namespace {
 
 enum class Fault {
@@ -215,7 +215,7 @@ NamedTensors combine(const Call& call, const Style& style, Fault fault) {
 
 }  // namespace
 
-Specimens attention_worker_combine() {
+Specimens specimens() {
   Specimens all;
   for (const auto& [name, kind, style, cause] : styles()) {
     // The result is exact, so here another order is a fault.
@@ -228,4 +228,4 @@ Specimens attention_worker_combine() {
   return all;
 }
 
-}  // namespace npuref::zoo
+}  // namespace npuref::zoo::attention_worker_combine

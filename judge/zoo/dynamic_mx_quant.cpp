@@ -5,7 +5,7 @@
 #include "npuref/core/convert.h"
 #include "npuref/judge/zoo/style.h"
 
-namespace npuref::zoo {
+namespace npuref::zoo::dynamic_mx_quant {
 namespace {
 
 enum class Fault {
@@ -285,11 +285,11 @@ NamedTensors quantize(const Call& call, const Style& /*style*/, Fault fault) {
 
 }  // namespace
 
-Specimens dynamic_mx_quant() {
+Specimens specimens() {
   Specimens all;
   for (const auto& [fault, kind, name, cause, soc] : kFaults)
     all.push_back(specimen(name, kind, quantize, {}, fault, cause, soc));
   return all;
 }
 
-}  // namespace npuref::zoo
+}  // namespace npuref::zoo::dynamic_mx_quant

@@ -7,13 +7,6 @@
 // Ports of the operators that complete the layers. They have fewer faults each than the first five.
 namespace npuref::zoo {
 
-Specimens anti_mx_quant();
-Specimens mhc_post();
-Specimens mhc_pre_backward();
-Specimens mhc_sinkhorn();
-Specimens nsa_compress_grad();
-Specimens rms_norm_dynamic_mx_quant();
-
 // The port with each of its own faults. If it sums at all, also in every order and with each of `slips`.
 template <class Fault, std::size_t kCount>
 Specimens specimens_from(NamedTensors (*port)(const Call&, const Style&, Fault),

@@ -1,6 +1,6 @@
 #include "npuref/judge/zoo/layers.h"
 
-namespace npuref::zoo {
+namespace npuref::zoo::mhc_post {
 namespace {
 
 enum class Fault { None, NotTransposed, FirstPostForAll, FourStreams, MixRounded, IdentityMultiplied };
@@ -49,11 +49,11 @@ NamedTensors post(const Call& call, const Style& style, Fault fault) {
 
 }  // namespace
 
-Specimens mhc_post() {
+Specimens specimens() {
   return specimens_from(post, kFaults,
                         {Slip::NarrowSum, Slip::NarrowProducts, Slip::NarrowWeights, Slip::SkipsZeroWeights,
                          Slip::OddTermLost, Slip::Truncated, Slip::DoubleRounded, Slip::Saturated,
                          Slip::ColumnTail, Slip::RowTail, Slip::StaleRow, Slip::ShortOffsets});
 }
 
-}  // namespace npuref::zoo
+}  // namespace npuref::zoo::mhc_post

@@ -3,7 +3,7 @@
 
 #include "npuref/judge/zoo/style.h"
 
-namespace npuref::zoo {
+namespace npuref::zoo::mhc_pre {
 namespace {
 
 enum class Fault {
@@ -273,7 +273,7 @@ NamedTensors prepare(const Call& call, const Style& style, Fault fault) {
 
 }  // namespace
 
-Specimens mhc_pre() {
+Specimens specimens() {
   Specimens all;
   for (const auto& [name, kind, style, cause] : styles()) {
     // Chips take even counts of streams, and one infinity makes its whole token NaN, whatever the weights.
@@ -286,4 +286,4 @@ Specimens mhc_pre() {
   return all;
 }
 
-}  // namespace npuref::zoo
+}  // namespace npuref::zoo::mhc_pre

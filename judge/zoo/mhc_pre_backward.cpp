@@ -2,7 +2,7 @@
 
 #include "npuref/judge/zoo/layers.h"
 
-namespace npuref::zoo {
+namespace npuref::zoo::mhc_pre_backward {
 namespace {
 
 enum class Fault {
@@ -165,10 +165,10 @@ NamedTensors backward(const Call& call, const Style& style, Fault fault) {
 
 }  // namespace
 
-Specimens mhc_pre_backward() {
+Specimens specimens() {
   return specimens_from(
       backward, kFaults,
       {Slip::NarrowSum, Slip::NarrowProducts, Slip::Truncated, Slip::ColumnTail, Slip::RowTail});
 }
 
-}  // namespace npuref::zoo
+}  // namespace npuref::zoo::mhc_pre_backward

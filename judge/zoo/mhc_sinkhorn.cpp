@@ -3,7 +3,7 @@
 
 #include "npuref/judge/zoo/layers.h"
 
-namespace npuref::zoo {
+namespace npuref::zoo::mhc_sinkhorn {
 namespace {
 
 enum class Fault {
@@ -111,10 +111,10 @@ NamedTensors sinkhorn(const Call& call, const Style& style, Fault fault) {
 
 }  // namespace
 
-Specimens mhc_sinkhorn() {
+Specimens specimens() {
   return specimens_from(
       sinkhorn, kFaults,
       {Slip::NarrowSum, Slip::DoubleRounded, Slip::RowTail, Slip::StaleRow, Slip::ShortOffsets});
 }
 
-}  // namespace npuref::zoo
+}  // namespace npuref::zoo::mhc_sinkhorn

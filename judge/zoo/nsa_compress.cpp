@@ -3,7 +3,7 @@
 
 #include "npuref/judge/zoo/style.h"
 
-namespace npuref::zoo {
+namespace npuref::zoo::nsa_compress {
 namespace {
 
 enum class Fault {
@@ -138,7 +138,7 @@ NamedTensors compress(const Call& call, const Style& style, Fault fault) {
 
 }  // namespace
 
-Specimens nsa_compress() {
+Specimens specimens() {
   Specimens all;
   for (const auto& [name, kind, style, cause] : styles()) {
     // Weights are 16-bit already, and the chip's windows are multiples of 16.
@@ -150,4 +150,4 @@ Specimens nsa_compress() {
   return all;
 }
 
-}  // namespace npuref::zoo
+}  // namespace npuref::zoo::nsa_compress

@@ -1,6 +1,6 @@
 #include "npuref/judge/zoo/layers.h"
 
-namespace npuref::zoo {
+namespace npuref::zoo::nsa_compress_grad {
 namespace {
 
 enum class Fault {
@@ -102,10 +102,10 @@ NamedTensors gradients(const Call& call, const Style& style, Fault fault) {
 
 }  // namespace
 
-Specimens nsa_compress_grad() {
+Specimens specimens() {
   return specimens_from(
       gradients, kFaults,
       {Slip::NarrowSum, Slip::NarrowProducts, Slip::Truncated, Slip::ColumnTail, Slip::ShortOffsets});
 }
 
-}  // namespace npuref::zoo
+}  // namespace npuref::zoo::nsa_compress_grad

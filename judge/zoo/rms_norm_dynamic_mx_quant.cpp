@@ -3,7 +3,7 @@
 
 #include "npuref/judge/zoo/layers.h"
 
-namespace npuref::zoo {
+namespace npuref::zoo::rms_norm_dynamic_mx_quant {
 namespace {
 
 enum class Fault {
@@ -102,10 +102,10 @@ NamedTensors fused(const Call& call, const Style& style, Fault fault) {
 
 }  // namespace
 
-Specimens rms_norm_dynamic_mx_quant() {
+Specimens specimens() {
   return specimens_from(
       fused, kFaults,
       {Slip::NarrowSum, Slip::NarrowProducts, Slip::Truncated, Slip::ColumnTail, Slip::RowTail});
 }
 
-}  // namespace npuref::zoo
+}  // namespace npuref::zoo::rms_norm_dynamic_mx_quant

@@ -45,10 +45,4 @@ using Specimens = std::vector<Specimen>;
 // None for an operator that the zoo lacks.
 Specimens specimens_of(std::string_view op);
 
-Specimens attention_update();
-Specimens attention_worker_combine();
-Specimens dynamic_mx_quant();
-Specimens mhc_pre();
-Specimens nsa_compress();
-
 }  // namespace npuref::zoo

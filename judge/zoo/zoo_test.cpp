@@ -58,7 +58,7 @@ TEST(WholeZoo, CorrectPortsPassOnPlainDataAtProductionSizes) {
 
 // Sums this long leave HF32 within the bounds of most elements, so this rests on the test for bias.
 TEST(WholeZoo, Hf32IsSeenOnNormalDataAtProductionSizes) {
-  const Specimens ports = mhc_pre();
+  const Specimens ports = specimens_of("MhcPre");
   const Specimen& port = *std::ranges::find(ports, "HF32 where float32 was asked", &Specimen::name);
   int tried = 0;
   for (const auto& [name, call] : plain_calls(get_operator("MhcPre"), kSeed)) {

@@ -16,6 +16,9 @@ bool operator==(const AttrValue& a, const AttrValue& b);
 
 namespace npuref::shape_check {
 
+// Of the inputs that a search makes.
+inline constexpr std::size_t kHighestRank = 8;
+
 // An input as it really is, and what of it the shape function is not told.
 struct Operand {
   std::int32_t dtype = 0;

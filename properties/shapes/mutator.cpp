@@ -8,7 +8,6 @@ namespace npuref::shape_check {
 namespace {
 
 constexpr std::int64_t kLargestSize = 1 << 16;
-constexpr std::size_t kHighestRank = 8;
 
 std::int64_t first_rank(const Case& c) {
   for (const Operand* operand : c.operands()) {

@@ -8,7 +8,6 @@
 namespace npuref::shape_check {
 namespace {
 
-constexpr std::size_t kHighestRank = 8;
 constexpr std::int64_t kLargestSetting = 1 << 16;
 
 bool ordinary_values(const Interface& op, const Case& c, std::string_view name,

@@ -14,7 +14,6 @@ namespace {
 constexpr std::size_t kPoolSize = 64;
 constexpr std::int64_t kHiddenInTurn =
     24;  // how many of the valid cases that reach new code get every hiding
-constexpr std::size_t kHighestRank = 8;
 
 struct Visit {
   Case c;

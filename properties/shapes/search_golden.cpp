@@ -13,13 +13,13 @@ namespace {
 
 constexpr std::size_t kMostKept = 200;
 
-constexpr std::size_t kMostSeeds = 60;
+constexpr std::size_t kMostGoldenSeeds = 60;
 constexpr std::size_t kCasesOfOnePath = 6;
 constexpr std::size_t kMostPaths = 96;
 constexpr std::int64_t kCallsToStart = 1200;  // spent on finding a first case, however few are wanted
 constexpr std::int64_t kMostMissingImports = 30;
 
-struct Visit {
+struct GoldenVisit {
   Case c;
   cann::Trace trace;
 };
@@ -31,13 +31,13 @@ class Pool {
 
   bool empty() const { return paths_.empty(); }
 
-  void keep(const std::string& path, Visit visit) {
+  void keep(const std::string& path, GoldenVisit visit) {
     auto same = std::ranges::find(paths_, path, &Path::first);
     if (same == paths_.end()) {
       if (paths_.size() == kMostPaths) return;
       same = paths_.insert(paths_.end(), {path, {}});
     }
-    std::vector<Visit>& visits = same->second;
+    std::vector<GoldenVisit>& visits = same->second;
     if (visits.size() < kCasesOfOnePath) {
       visits.push_back(std::move(visit));
     } else if (choices_.one_in(3)) {  // The earliest stay, as they are nearest to the valid calls.
@@ -46,14 +46,14 @@ class Pool {
   }
 
   // Later paths are likelier, as they were harder to reach.
-  const Visit& pick() const {
+  const GoldenVisit& pick() const {
     const std::uint32_t path = choices_.below(paths_.size());
     const std::uint32_t rival = choices_.one_in(2) ? choices_.below(paths_.size()) : 0;
     return choices_.pick_from(paths_[std::max(path, rival)].second);
   }
 
  private:
-  using Path = std::pair<std::string, std::vector<Visit>>;
+  using Path = std::pair<std::string, std::vector<GoldenVisit>>;
 
   cases::Choices& choices_;
   std::vector<Path> paths_;
@@ -100,8 +100,8 @@ class GoldenSearch {
 
   GoldenTally run(const std::vector<Case>& seeds) {
     // Every few of a long list, as neighbouring rows are alike.
-    const std::size_t step = ceil_div(std::max<std::int64_t>(std::ssize(seeds), 1), kMostSeeds);
-    for (std::size_t i = 0; i < seeds.size() && !is_hopeless(); i += i < kMostSeeds / 4 ? 1 : step)
+    const std::size_t step = ceil_div(std::max<std::int64_t>(std::ssize(seeds), 1), kMostGoldenSeeds);
+    for (std::size_t i = 0; i < seeds.size() && !is_hopeless(); i += i < kMostGoldenSeeds / 4 ? 1 : step)
       start_from(seeds[i]);
     for (std::size_t i = 0; i < std::min<std::size_t>(seeds.size(), 3) && completed_.empty(); ++i) {
       if (seeds[i].vouched && suits_golden(seeds[i]) && !is_hopeless()) visit(seeds[i]);
@@ -141,7 +141,7 @@ class GoldenSearch {
     const bool explores = completed_.empty() || choices_.one_in(16);
     const Pool& pool = !explores ? completed_ : !raised_.empty() && !choices_.one_in(3) ? raised_ : refused_;
     if (pool.empty()) return cases_.fresh();
-    const Visit& parent = pool.pick();
+    const GoldenVisit& parent = pool.pick();
     return cases_.changed(parent.c, parent.trace);
   }
 
@@ -182,7 +182,7 @@ class GoldenSearch {
     return fair;
   }
 
-  void note_failure(const Realized& realized, Visit visit) {
+  void note_failure(const Realized& realized, GoldenVisit visit) {
     const std::string place = realized.lines.empty() ? "" : realized.lines.back();
     raised_.keep(place + realized.failure.substr(0, realized.failure.find_first_of("0123456789([")),
                  std::move(visit));

@@ -40,9 +40,9 @@ std::optional<Case> shrunk(const cases::Tape& tape, const Build& build, const Fa
   return build(choices);
 }
 
-class Search {
+class KnownSearch {
  public:
-  Search(Subject& subject, Soc soc, const Budget& budget, Findings& findings)
+  KnownSearch(Subject& subject, Soc soc, const Budget& budget, Findings& findings)
       : subject_(subject),
         judge_(subject, soc),
         op_(*subject.op().known),
@@ -129,7 +129,7 @@ class Search {
 
 void search_known(Subject& subject, Soc soc, const Budget& budget, Findings& findings,
                   verify::Result& result) {
-  Search search(subject, soc, budget, findings);
+  KnownSearch search(subject, soc, budget, findings);
   for (std::int64_t number = 0; number < budget.cases; ++number) {
     if (subject.effort() >= effort_allowed(budget)) {
       verify::add(result.unjudged, cases_not_found(ceil_div(budget.cases - number, budget.shard.count),
