@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "npuref/cases/drawing.h"
 #include "npuref/core/convert.h"
