@@ -42,17 +42,22 @@ struct Arguments {
   CheckArguments check;
   PortArguments port;
   ShapeFunctionArguments infer;
+  bool edges = false;
 };
 
 int check(const Program& program, const Arguments& arguments) {
-  const auto& [common, port, infer] = arguments;
+  const auto& [common, port, infer, edges] = arguments;
   check_writable(common.files);
   if (!common.replay.empty() && (common.selection.cases || !common.selection.shard.empty())) {
     warn("--replay runs one case, so --cases and --shard have no effect");
   }
-  if (!infer.paths.empty()) return finish(check_infer(program, common, infer), common.files);
-  if (port.command) return finish(check_port(program, common, port), common.files);
-  return finish(check_ourselves(program, common), common.files);
+  const verify::Report report = !infer.paths.empty() ? check_infer(program, common, infer)
+                                : port.command       ? check_port(program, common, port)
+                                                     : check_ourselves(program, common);
+  for (const verify::Result& result : report.results) {
+    if (edges) print(report::edge_list(result));
+  }
+  return finish(report, common.files);
 }
 
 }  // namespace
@@ -65,6 +70,8 @@ Command check_command(Program& program) {
       selection_options(common.selection, "2000") +
           Options{
               {"--replay CASE", &common.replay, "Run only the case that a finding names"},
+              Option("--edges", &arguments->edges, "List how many cases were in each edge class")
+                  .excludes({"--infer"}),
               Option("--strict", &common.strict, "Count warnings as errors").needs({"--infer", "--port"})} +
           domain_options(common.selection, {"--port"}) + report_options(common.files) +
           port_options(arguments->port) + shape_function_options(arguments->infer),

@@ -17,6 +17,9 @@ std::string to_text(const verify::Report& report);
 std::string to_text(const verify::Result& result);
 std::string tally(const verify::Report& report);
 
+// How many cases were in each edge class.
+std::string edge_list(const verify::Result& result);
+
 std::string to_json(const verify::Report& report);
 std::string to_junit(const verify::Report& report);
 

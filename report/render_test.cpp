@@ -106,6 +106,8 @@ TEST(Report, ShellCommandsQuoteWhatTheShellWouldRead) {
 
 TEST(Text, HasALineAResultAndATally) {
   const std::string text = to_text(mixed_report());
+  EXPECT_THAT(text, testing::Not(HasSubstr("odd (2)")));
+  EXPECT_THAT(edge_list({.name = "Op", .edges = {{"odd", 2}, {"big", 0}}}), HasSubstr("odd (2), big (0)"));
   EXPECT_THAT(text, HasSubstr("PASS  good: 5 cases\nFAIL  bad: 3 cases, 1 of 2 edge classes\n"));
   EXPECT_THAT(text, HasSubstr("odd (2), big (0)"));
   EXPECT_THAT(text, HasSubstr("replay: bad\n"));

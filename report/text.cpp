@@ -57,7 +57,6 @@ std::string text_of(const Result& result, Detail detail) {
   std::string out = fmt::format("{:5} {}", kLabels[static_cast<int>(result.verdict())], name);
   const std::string rest = headline(result);
   out += (rest.empty() ? "" : ": ") + rest + "\n";
-  if (in_full) add_edges(out, result);
   if (in_full && !result.pairs.missed.empty() && result.pairs.missed.size() <= kFewResults) {
     add_lines(out, kIndent, fmt::format("pairs not reached: {}", fmt::join(result.pairs.missed, "; ")));
   }
@@ -195,6 +194,13 @@ std::string headline(const Result& result) {
 }
 
 std::string to_text(const Result& result) { return text_of(result, Detail::Full); }
+
+std::string edge_list(const Result& result) {
+  if (result.edges.empty()) return {};
+  std::string out = fmt::format("Cases of {} in each edge class:\n", result.name);
+  add_edges(out, result);
+  return printable(out);
+}
 
 std::string tally(const verify::Report& report) {
   const auto count = [&](Verdict verdict) {
