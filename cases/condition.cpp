@@ -198,17 +198,16 @@ void Condition::about_input(const Operator& op, std::size_t position, std::strin
     return;
   }
 
-  const std::optional<double> axis = part.starts_with('[') && part.ends_with(']')
-                                         ? parse_number(part.substr(1, part.size() - 2))
-                                         : std::nullopt;
+  const bool is_indexed = part.starts_with('[') && part.ends_with(']');
+  const double axis = is_indexed ? parse_number(part.substr(1, part.size() - 2)).value_or(NAN) : NAN;
   if (part == ".rank") {
     stage_ = Stage::Rank;
     read_ = of_first([](const Tensor& tensor) { return std::ssize(tensor.shape()); });
   } else if (part == ".count") {
     read_ = [position](const Recipe& recipe) { return std::ssize(recipe.call.list(position)); };
-  } else if (axis && *axis == std::floor(*axis) && std::abs(*axis) <= kMaxRank) {
+  } else if (axis == std::floor(axis) && std::abs(axis) <= kMaxRank) {
     stage_ = Stage::Extent;
-    read_ = of_first([axis = static_cast<std::int64_t>(*axis)](const Tensor& tensor) {
+    read_ = of_first([axis = static_cast<std::int64_t>(axis)](const Tensor& tensor) {
       const std::int64_t rank = std::ssize(tensor.shape());
       if (axis < -rank || axis >= rank) return Attribute("no such dim");
       return Attribute(tensor.shape()[axis < 0 ? axis + rank : axis]);

@@ -108,8 +108,8 @@ BoundCall::BoundCall(SharedOperator op, const nb::tuple& inputs, const nb::dict&
     if (place < inputs.size() || std::ranges::count(named, place) > 0)
       throw misuse(fmt::format(": {} is given twice", name));
     named.push_back(place);
-    if (input) {
-      set_input(*input, value);
+    if (!attribute) {
+      set_input(place, value);
     } else if (!value.is_none()) {
       call_.set_attribute(*attribute, to_attribute(signature.attributes[*attribute], value));
     }
