@@ -36,7 +36,7 @@ if(NPUREF_BUILD_TESTS)
   add_test(NAME python COMMAND "${Python_EXECUTABLE}" -m pytest -q "${CMAKE_CURRENT_SOURCE_DIR}/tests"
                                "${PROJECT_SOURCE_DIR}/examples/python")
   set_tests_properties(python PROPERTIES
-    ENVIRONMENT "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR};OMP_WAIT_POLICY=passive")
+    ENVIRONMENT "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR};NPUREF_BUILD_DIR=${PROJECT_BINARY_DIR};OMP_WAIT_POLICY=passive")
   add_test(NAME golden_zoo COMMAND "${Python_EXECUTABLE}" -m golden_zoo --seeds 2 --no-rivals
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/tests")
   set_tests_properties(golden_zoo PROPERTIES LABELS slow SKIP_REGULAR_EXPRESSION "No module named 'torch'"
