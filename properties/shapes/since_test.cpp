@@ -129,7 +129,7 @@ TEST_F(Since, AFixOfOneOfOurOperatorsPassesAndItsReversalFails) {
 TEST_F(Since, AGoldenSidesWithAFixAndAgainstItsReversal) {
   constexpr const char* kMean = "window_mean/op_host/window_mean_infershape.cpp";
   setenv("NPUREF_PYTHON", NPUREF_TEST_PYTHON, 1);
-  fs::copy(NPUREF_EXAMPLES "/../operator/window_mean", root_ / "window_mean", fs::copy_options::recursive);
+  fs::copy(NPUREF_EXAMPLES "/../cann/window_mean", root_ / "window_mean", fs::copy_options::recursive);
   edit(kMean, "window != 0", "window > 1");
   commit();
   edit(kMean, "namespace ops {", "// A comment.\nnamespace ops {");
