@@ -37,8 +37,8 @@ void fill(Pattern pattern, Random& random, Call& call) {
     switch (of_token) {
       // Logits far from 0 overflow an exp from which the row's maximum was not taken.
       case Pattern::Huge: return offset + bell(random);
-      // Entries far below eps, and near-permutations, which converge slowly.
-      case Pattern::Wide: return 6 * bell(random);
+      // Entries far below eps, and near-permutations, which converge slowly. None may underflow float32.
+      case Pattern::Wide: return std::clamp(6 * bell(random), -18.0, 18.0);
       case Pattern::Sparse: return bell(random) + (random.below(n) == 0 ? 8 : 0);
       case Pattern::Cancelling: return (i / n % n <= i % n ? 0 : -12) + bell(random);
       case Pattern::Special:

@@ -25,7 +25,7 @@ class Drift {
 
   // Called with the result of each division.
   void grow(const ExactMatrix& c) {
-    own_ += 2 * kRoundoff + kUnderflow / std::abs(c.minCoeff());
+    own_ += 2 * kRoundoff + kUnderflow / (c == 0).select(1, c.abs()).minCoeff();  // a zero stays exact
     spread_ += 2 * (own_ + divisor_);
   }
   // What all rows have in common weighs the same in every mean, and so leaves the spread.
