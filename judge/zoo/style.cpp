@@ -174,8 +174,9 @@ float exp_by_exp2(float x) { return std::exp2(x * std::numbers::log2e_v<float>);
 float log_by_log2(float x) { return std::log2(x) * std::numbers::ln2_v<float>; }
 
 float coarse(float value, int bits) {
-  return std::isnan(value) ? value
-                           : std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) & ~0U << (23 - bits));
+  // The mask is chosen, and not the result: g++ 12 compiles that choice to `value` once it is inlined.
+  const std::uint32_t kept = std::isnan(value) ? ~0U : ~0U << (23 - bits);
+  return std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) & kept);
 }
 
 }  // namespace npuref::zoo
