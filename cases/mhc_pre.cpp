@@ -234,18 +234,6 @@ std::vector<Breaker> breakers() {
   };
 }
 
-// Inference takes the form as square unless known dims show otherwise.
-bool is_guessed(const Call& whole, const Call& hidden, std::size_t output) {
-  if (whole.signature().outputs[output].name != "h_res" || form_of(whole) == Form::Square) return false;
-  const auto knows = [&](std::string_view input, std::size_t axis) {
-    const Shape& shape = hidden.input(input).shape();
-    return !is_unknown_rank(shape) && is_known(shape[axis]);
-  };
-  const bool knows_mixes = knows("phi", 0) || knows("bias", 0);
-  if (form_of(whole) == Form::Factorial) return !knows_mixes;
-  return !knows("alpha", 0) && !(knows_mixes && knows("x", whole.input("x").shape().size() - 2));
-}
-
 // In a short product, HF32 already breaks the bounds.
 std::optional<Rival> coarser(const Call& call) {
   if (call.integer("op_impl_mode") == 1 || call.input("phi").shape()[1] < 512) return std::nullopt;
@@ -259,7 +247,6 @@ Recipes recipes() {
           .fill = fill,
           .edges = edges(),
           .breakers = breakers(),
-          .is_guessed = is_guessed,
           .coarser = coarser,
           .plan = plan()};
 }

@@ -81,8 +81,6 @@ struct Recipes {
   std::function<void(Pattern, Random&, Call&)> fill;
   std::vector<EdgeClass> edges;
   std::vector<Breaker> breakers;  // for the rules that are not intervals
-  // Whether inference is by its rules free to guess this output, once `whole` has been reduced to `hidden`.
-  bool (*is_guessed)(const Call& whole, const Call& hidden, std::size_t output) = nullptr;
   // A precision that this call's bounds are too wide to rule out element by element, if there is one.
   std::optional<Rival> (*coarser)(const Call&) = nullptr;
   Plan plan;

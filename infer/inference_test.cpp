@@ -143,7 +143,10 @@ TEST(MhcPre, TellsTheFormFromWhatIsKnown) {
   const auto h_res = [](std::string_view inputs) {
     return to_string(infer(call_of(get_operator("MhcPre"), inputs))[2].shape);
   };
-  EXPECT_EQ(h_res("x=bf16[8,4,64] phi=f32[-1,256] alpha=f32[3] bias=f32[-1]"), "[8, 4, 4]");
+  EXPECT_EQ(h_res("x=bf16[8,4,64] phi=f32[-1,256] alpha=f32[3] bias=f32[-1]"), "[-2]");
+  EXPECT_EQ(h_res("x=bf16[8,-1,64] phi=f32[24,-1] alpha=f32[-1] bias=f32[24]"), "[-2]");
+  Call on_950 = call_of(get_operator("MhcPre"), "x=bf16[8,4,64] phi=f32[-1,256] alpha=f32[3] bias=f32[-1]");
+  EXPECT_EQ(infer(on_950.set_soc(Soc::Ascend950))[2].shape, (Shape{8, 4, 4}));
   EXPECT_EQ(h_res("x=bf16[8,4,64] phi=f32[-2] alpha=f32[3] bias=f32[32]"), "[8, 24]");
   EXPECT_EQ(h_res("x=bf16[8,4,64] phi=f32[8,256] alpha=f32[-1] bias=f32[8]"), "[0]");
   EXPECT_EQ(h_res("x=bf16[8,-1,64] phi=f32[24,-1] alpha=f32[3] bias=f32[24]"), "[8, -1, -1]");

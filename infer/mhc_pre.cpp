@@ -6,7 +6,8 @@ namespace {
 using mhc::Form;
 
 OutputTypes output_types(const Call& call, const Checker& check) {
-  const auto [n, width, columns, mixes, form] = mhc::check_sizes(call, check, &call.input("bias"));
+  const auto [n, width, columns, mixes, form, form_is_open] =
+      mhc::check_sizes(call, check, &call.input("bias"));
 
   const Tensor& x = call.input("x");
   const auto per_token = [&](std::initializer_list<std::int64_t> tail) {
@@ -18,6 +19,7 @@ OutputTypes output_types(const Call& call, const Checker& check) {
   Shape residual = per_token({n, n});
   if (form == Form::Factorial) residual = per_token({is_known(n) ? mixes - 2 * n : kUnknownDim});
   if (form == Form::NoResidual && !is_unknown_rank(x.shape())) residual = {0};
+  if (form_is_open) residual = unknown_rank();
 
   const bool extras = call.integer("out_flag") == 1;
   return {{x.dtype(), per_token({width})},
@@ -29,7 +31,7 @@ OutputTypes output_types(const Call& call, const Checker& check) {
 }
 
 void limits(const Call& call, Soc soc, LimitList& limit) {
-  const auto [n, width, columns, mixes, form] =
+  const auto [n, width, columns, mixes, form, form_is_open] =
       mhc::check_sizes(call, Checker(call.signature().name), &call.input("bias"));
   mhc::limit_to_some_tokens(call.input("x"), limit);
   if (soc == Soc::Ascend950) {

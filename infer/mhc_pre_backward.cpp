@@ -40,7 +40,7 @@ OutputTypes output_types(const Call& call, const Checker& check) {
 }
 
 void limits(const Call& call, Soc soc, LimitList& limit) {
-  const auto [n, width, columns, mixes, form] =
+  const auto [n, width, columns, mixes, form, form_is_open] =
       mhc::check_sizes(call, Checker(call.signature().name), nullptr);
   mhc::limit_to_some_tokens(call.input("x"), limit);
   limit.require(form != Form::NoResidual, "alpha's length", 2, "3");

@@ -36,15 +36,21 @@ void choose_form(const Call& call, const Checker& check, Sizes& sizes) {
   const std::int64_t alphas = check.shape("alpha_shape", "alpha", alpha, "[3] or [2]", {-1})[0];
   check(alphas == kUnknownDim || alphas == 2 || alphas == 3, "alpha_shape",
         "alpha has shape {}; it must be [3] or [2]", alpha.shape());
+  const auto fits = [&](Form form) {
+    if (!compatible(alphas, form == Form::NoResidual ? 2 : 3)) return false;
+    if (!is_known(sizes.streams)) return !is_known(sizes.mixes) || is_reachable(form, sizes.mixes);
+    const std::optional<std::int64_t> mixes = mixes_of(form, sizes.streams);
+    return mixes && compatible(*mixes, sizes.mixes);
+  };
+  // One stream, whose K is 3, counts as square.
+  const bool may_be_factorial = call.soc() != Soc::Ascend950 && sizes.streams != 1 && sizes.mixes != 3;
   for (const Form form : {Form::Square, Form::Factorial, Form::NoResidual}) {
-    if (!compatible(alphas, form == Form::NoResidual ? 2 : 3)) continue;
+    if (!fits(form)) continue;
     sizes.form = form;
-    if (!is_known(sizes.streams)) {
-      if (!is_known(sizes.mixes) || is_reachable(form, sizes.mixes)) return;
-    } else if (const auto mixes = mixes_of(form, sizes.streams); mixes && compatible(*mixes, sizes.mixes)) {
-      if (form == Form::NoResidual) sizes.mixes = *mixes;
-      return;
-    }
+    sizes.form_is_open = (form == Form::Square && may_be_factorial && fits(Form::Factorial)) ||
+                         (form != Form::NoResidual && fits(Form::NoResidual));
+    if (form == Form::NoResidual && is_known(sizes.streams)) sizes.mixes = *mixes_of(form, sizes.streams);
+    return;
   }
   check.fail("form",
              "phi has K = {} rows, with n = {} and alpha {}; K must be 2n + n*n or 2n + n! for alpha [3], "

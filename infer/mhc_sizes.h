@@ -15,6 +15,7 @@ struct Sizes {
   std::int64_t columns = kUnknownDim;  // n*D
   std::int64_t mixes = kUnknownDim;    // K
   Form form = Form::Square;            // the first that the known dims allow
+  bool form_is_open = false;           // they, and the chip, allow another too
 };
 
 // From x, phi, alpha and gamma, as MhcPre and its gradient take them. `bias` may be null.

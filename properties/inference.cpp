@@ -41,12 +41,10 @@ void matches(const Trial& trial, Choices& /*choices*/) {
 void check_hidden(const Call& whole, const NamedTensors& truth, Choices& choices) {
   const Call hidden = cases::hide(choices, whole);
   const OutputTypes inferred = infer_valid(hidden);
-  const auto is_guessed = whole.op().cases->is_guessed;
   for (const auto& [name, tensor] : truth) {
     const std::size_t output = *whole.signature().find_output(name);
     const OutputType& type = inferred[output];
-    const bool fits = compatible(type.shape, tensor.shape()) ||
-                      (is_guessed != nullptr && is_guessed(whole, hidden, output));
+    const bool fits = compatible(type.shape, tensor.shape());
     if (fits && is_well_formed(type.shape) && type.dtype == tensor.dtype()) continue;
     throw failure_on(hidden, fmt::format("{} is inferred as {}, but turns out {} for {}", name,
                                          type_string(type.dtype, type.shape), type_string(tensor),

@@ -154,14 +154,11 @@ std::vector<Finding> KnownJudge::judge_hidden(const Case& c, const OutputTypes& 
   if (auto fault = check_shapes_sound(subject_, c, answer)) return {*fault};
   if (answer.ending == Ending::kRefused) return {refusal(subject_, c, answer)};
 
-  const Call hidden = to_call(c);
-  const OutputTypes knowable = npuref::infer(hidden);
-  const auto is_guessed = op_.cases->is_guessed;
+  const OutputTypes knowable = npuref::infer(to_call(c));
   std::vector<Finding> faults;
   for (std::size_t i = 0; i < answer.outputs.size(); ++i) {
     const Shape& actual = answer.outputs[i].dims;
     if (!expected[i].produced || concrete.outputs[i].dims != expected[i].shape) continue;
-    if (is_guessed != nullptr && is_guessed(to_call(whole), hidden, i)) continue;
     if (!answer.outputs[i].written) return {unset_output(subject_, c, i, "shape")};
     if (!compatible(actual, expected[i].shape))
       return {contradiction(subject_, c, answer, i, expected[i].shape)};
