@@ -115,6 +115,18 @@ void write_narrow(Tensor& tensor, std::int64_t offset, std::span<const double> v
   }
 }
 
+// An integer that cannot hold the value takes its nearest, and 0 for NaN; a plain cast would be undefined.
+template <class Native>
+Native saturating_cast(double value) {
+  if constexpr (std::is_integral_v<Native>) {
+    using Limits = std::numeric_limits<Native>;
+    if (std::isnan(value)) return 0;
+    if (value <= static_cast<double>(Limits::min())) return Limits::min();
+    if (value >= static_cast<double>(Limits::max())) return Limits::max();
+  }
+  return static_cast<Native>(value);
+}
+
 }  // namespace
 
 NPUREF_FOR_EACH_CPU void read_values(const Tensor& tensor, std::int64_t offset, std::span<double> values) {
@@ -149,7 +161,7 @@ NPUREF_FOR_EACH_CPU void write_values(Tensor& tensor, std::int64_t offset, std::
       with_native_type(tensor.dtype(), [&]<class Native>(Native) {
         std::transform(
             values.begin(), values.end(), tensor.as_mutable<Native>().data() + offset, [=](double value) {
-              return static_cast<Native>(cast_rounds_right ? value : kFloat32.round(value, rounding));
+              return saturating_cast<Native>(cast_rounds_right ? value : kFloat32.round(value, rounding));
             });
       });
   }

@@ -31,9 +31,9 @@ class Backward {
         gamma_(call.has_input("gamma") ? read(call.input("gamma")) : Exact::Ones(length_)),
         any_order_((mixes_ + 4) * kRoundoff),
         hf32_(call.integer("op_impl_mode") == 1 && call.soc() != Soc::Ascend910B ? 0x1.01p-10 : 0),
-        d_z_(mixes_, tokens_),
-        d_alpha_(mixes_, tokens_),
-        d_mix_(mixes_, tokens_) {}
+        d_z_(mixes_, std::max<std::int64_t>(tokens_, 1)),
+        d_alpha_(mixes_, std::max<std::int64_t>(tokens_, 1)),
+        d_mix_(mixes_, std::max<std::int64_t>(tokens_, 1)) {}
 
   void put_grad_x() {
     const ExactMatrix phi_gamma = phi_.colwise() * gamma_;
@@ -64,7 +64,6 @@ class Backward {
       }
       token.put({kGradX, x_.dtype()}, grad_x);
 
-      if (tokens_ == 0) return;
       d_z_.col(token.index()) = d_z;
       d_alpha_.col(token.index()) = d_z * h_mix * inv_rms;
       d_mix_.col(token.index()) = d_mix;
@@ -74,11 +73,12 @@ class Backward {
   void put_grad_alpha_and_bias() const {
     for_each_row(sink_, call_.input("alpha").shape(), tokens_, [&](Row& section) {
       const std::int64_t first = section.index() * n_;
-      section.put({kGradAlpha},
-                  sum(d_alpha_.middleRows(first, section.index() < 2 ? n_ : mixes_ - first).reshaped()));
+      section.put(
+          {kGradAlpha},
+          sum(d_alpha_.block(first, 0, section.index() < 2 ? n_ : mixes_ - first, tokens_).reshaped()));
     });
     for_each_row(sink_, {mixes_}, tokens_,
-                 [&](Row& k) { k.put({kGradBias}, sum(d_z_.row(k.index()).transpose())); });
+                 [&](Row& k) { k.put({kGradBias}, sum(d_z_.row(k.index()).head(tokens_).transpose())); });
   }
 
   // With m[k] = sum over tokens of d_mix[k] * x: grad_phi[k] = m[k] * gamma, grad_gamma = sum of m[k] *
@@ -94,7 +94,7 @@ class Backward {
       Stream grad_phi(sink_, {kGradPhi});
       Values grad_gamma = Values::Zero(count);
       for (Eigen::Index k = 0; k < mixes_; ++k) {
-        const Values m = weighted_sum(x, d_mix_.row(k).transpose());
+        const Values m = weighted_sum(x, d_mix_.row(k).head(tokens_).transpose());
         grad_phi.put(k * length_ + first, m * gamma_.segment(first, count).cast<Bounded>(), count);
         if (call_.has_input("gamma"))
           grad_gamma = grad_gamma + m * phi_.col(k).segment(first, count).cast<Bounded>();
@@ -135,7 +135,8 @@ class Backward {
   Exact gamma_;
   double any_order_;  // a device may merge or swap the nested sums, and then rounds each term this much more
   double hf32_;       // what rounding both factors of a product may add
-  // A column for each token: the gradients of the logits, of alpha and of h_mix.
+  // A column for each token: the gradients of the logits, of alpha and of h_mix. With no token there is a
+  // spare one, as Eigen cannot take a block of an empty matrix.
   ValueMatrix d_z_;
   ValueMatrix d_alpha_;
   ValueMatrix d_mix_;
