@@ -42,7 +42,7 @@ def mhc_sinkhorn(tokens: int | None) -> Problem:
     """The large case is a long prefill, although that is only 4 MB."""
     x = floats(tokens or 65536, 4, 4)
 
-    def ours(backend: Any) -> Tensors:
+    def ours(backend: Any) -> Any:
         return npuref.mhc_sinkhorn(x, backend=backend)[:1]
 
     def scaled(c: Any, row: int, column: int) -> Any:

@@ -40,7 +40,7 @@ def nsa_compress(tokens: int | None) -> Problem:
     flat, ends = x.flatten(0, 1), torch.arange(1, sequences + 1) * length
     span = length - WINDOW + 1
 
-    def ours(backend: Any) -> tuple[Any, ...]:
+    def ours(backend: Any) -> Any:
         return (
             npuref.nsa_compress(
                 flat, weight, ends, compress_block_size=WINDOW, compress_stride=STRIDE, backend=backend
@@ -83,7 +83,7 @@ def attention_worker_combine(tokens: int | None) -> Problem:
     struct.pack_into("<Q", context, 280, x.nbytes)
     inputs = torch.frombuffer(context, dtype=torch.int8), scales, torch.zeros(1, dtype=torch.int32), x[None]
 
-    def ours(backend: Any) -> tuple[Any, ...]:
+    def ours(backend: Any) -> Any:
         return npuref.attention_worker_combine(*inputs, hidden_size=HIDDEN, token_dtype=1, backend=backend)
 
     def reduction(x: Any, scales: Any) -> tuple[Any, ...]:
@@ -122,7 +122,7 @@ def encode_mx_in_numpy(x: Any) -> tuple[Any, ...]:
 def dynamic_mx_quant(tokens: int | None) -> Problem:
     x = normal(tokens or 8192, HIDDEN)
 
-    def ours(backend: Any) -> tuple[Any, ...]:
+    def ours(backend: Any) -> Any:
         return npuref.dynamic_mx_quant(x, dst_type=36, backend=backend)
 
     def narrow(x: Any) -> tuple[Any, ...]:
@@ -140,7 +140,7 @@ def attention_update(tokens: int | None) -> Problem:
     lse, go = 3 * normal(4, rows, dtype=torch.float32), normal(4, rows, 128)
     shards = list(lse), list(go)
 
-    def ours(backend: Any) -> tuple[Any, ...]:
+    def ours(backend: Any) -> Any:
         return npuref.attention_update(*shards, update_type=1, backend=backend)
 
     def reduction(lse: Any, go: Any) -> tuple[Any, ...]:
@@ -168,7 +168,7 @@ def mhc_pre(tokens: int | None) -> Problem:
     phi /= 100
     alphas = alpha.repeat_interleave(torch.tensor([4, 4, 16]))
 
-    def ours(backend: Any) -> tuple[Any, ...]:
+    def ours(backend: Any) -> Any:
         return npuref.mhc_pre(x, phi, alpha, bias, backend=backend)
 
     def logits(v: Any, phi: Any, alphas: Any, bias: Any) -> Any:

@@ -140,9 +140,11 @@ std::int64_t windows_of(const Call& call) {
 }
 
 Plan plan() {
-  const auto usual = [](const std::string& conditions) {
-    return "compressBlockSize=32 compressStride=16 " + conditions;
+  const auto window = [](int block, int stride, const std::string& conditions) {
+    return "compressBlockSize=" + std::to_string(block) + " compressStride=" + std::to_string(stride) + " " +
+           conditions;
   };
+  const auto usual = [&](const std::string& conditions) { return window(32, 16, conditions); };
   const auto spacing = [](const Call& call) {
     const auto order = call.integer("compressStride") <=> call.integer("compressBlockSize");
     return order < 0 ? "overlapping" : order == 0 ? "adjacent" : "gaps";
@@ -155,14 +157,10 @@ Plan plan() {
                    usual("input=bfloat16 sequences=4 input[0]=512 input[1]=1 input[2]=128"),
                    usual("input=bfloat16 sequences=2 input[0]=512 input[1]=8 input[2]=64"),
                    usual("input=float16 sequences=1 input[0]=128 input[1]=32 input[2]=128"),
-                   "compressBlockSize=16 compressStride=16 input=float16 sequences=2 input[0]=512 input[1]=4 "
-                   "input[2]=128",
-                   "compressBlockSize=32 compressStride=32 input=bfloat16 sequences=2 input[0]=512 "
-                   "input[1]=4 input[2]=128",
-                   "compressBlockSize=64 compressStride=32 input=bfloat16 sequences=2 input[0]=512 "
-                   "input[1]=2 input[2]=128",
-                   "compressBlockSize=64 compressStride=64 input=bfloat16 sequences=1 input[0]=512 "
-                   "input[1]=4 input[2]=128",
+                   window(16, 16, "input=float16 sequences=2 input[0]=512 input[1]=4 input[2]=128"),
+                   window(32, 32, "input=bfloat16 sequences=2 input[0]=512 input[1]=4 input[2]=128"),
+                   window(64, 32, "input=bfloat16 sequences=2 input[0]=512 input[1]=2 input[2]=128"),
+                   window(64, 64, "input=bfloat16 sequences=1 input[0]=512 input[1]=4 input[2]=128"),
                    usual("input=bfloat16 sequences=2 input[0]=8448 input[1]=4 input[2]=192")},
       .choices = {{"input=float16", "input=bfloat16"},
                   {"compressBlockSize=16", "compressBlockSize=32", "compressBlockSize=48..64",

@@ -63,6 +63,7 @@ class Prober {
       }
     }
     std::vector<bool> is_mask;
+    is_mask.reserve(family_.contents.size());
     for (const std::vector<Contents>& list : family_.contents)
       is_mask.push_back(!list.empty() && list[0].kind == Kind::Mask);
     family_.traits =

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const fs::path& made(const fs::path& directory) {
+fs::path made(const fs::path& directory) {
   make_directories(directory);
   return directory;
 }

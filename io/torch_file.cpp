@@ -116,8 +116,8 @@ Tensor rebuild(const Archive& archive, const Node& arguments, bool has_dtype) {
     throw Error("it is a lazily negated view; save tensor.resolve_neg()");
   }
   Shape shape = sizes(item(arguments, 2, Kind::Sequence));
-  const Tensor tensor = view_of(archive.member("data/" + item(storage, 2, Kind::String).text), dtype,
-                                size_at(arguments, 1), shape, sizes(item(arguments, 3, Kind::Sequence)));
+  Tensor tensor = view_of(archive.member("data/" + item(storage, 2, Kind::String).text), dtype,
+                          size_at(arguments, 1), shape, sizes(item(arguments, 3, Kind::Sequence)));
   if (type != kPairsOfFp4 || tensor.size() == 0) return tensor;
   if (shape.empty()) shape.push_back(1);
   shape.back() *= 2;

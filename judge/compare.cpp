@@ -159,6 +159,7 @@ Result examine(const Call& call, const NamedTensors& got, const CompareOptions& 
     whole.evidence.add(chunk);
   });
   std::vector<Witness> witnesses;
+  witnesses.reserve(judgement.outputs.size());
   for (const OutputJudgement& output : judgement.outputs) {
     witnesses.push_back({&output, &gathered.try_emplace(output.output, output).first->second.evidence});
   }

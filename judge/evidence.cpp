@@ -150,7 +150,8 @@ std::string Evidence::describe_span(const Span& span, std::int64_t size, const s
   const bool by_chance = std::pow(share, count_ - 1) > 0.001;
   const bool is_tail = high == size - 1 && step <= 1 && low > 0;
   // Most of an axis is a pattern only if it is all wrong, from some index on.
-  if ((share > 0.75 && !(is_tail && is_solid && !by_chance)) || (by_chance && !is_solid)) return {};
+  const bool is_clear_tail = is_tail && is_solid && !by_chance;
+  if ((share > 0.75 && !is_clear_tail) || (by_chance && !is_solid)) return {};
 
   const std::string onward = fmt::format("from {} {} on", of_rows ? "row" : "index", low);
   if (places == 1) {

@@ -18,7 +18,7 @@ Json describe_input(const InputSpec& spec, const Tensor& tensor) {
 }
 
 Json describe_attribute(const Attribute& value) {
-  const std::string text = npuref::to_string(value);
+  std::string text = npuref::to_string(value);
   // JSON has no NaN or infinity.
   if (std::holds_alternative<std::string>(value) || !Json::accept(text)) return text;
   if (const auto* real = std::get_if<double>(&value)) return *real;

@@ -52,7 +52,7 @@ class Callback {
       nb::list members;
       for (const Tensor& tensor : call.list(position++))
         members.append(Array::copy_of(framework_, tensor).object());
-      if (members.size() == 0) {
+      if (call.list(position - 1).empty()) {
         inputs.append(nb::none());
       } else {
         inputs.append(input.arity == Arity::List ? nb::object(members) : nb::object(members[0]));

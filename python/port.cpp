@@ -134,7 +134,7 @@ properties::PortOptions port_options(const Operator& op, const nb::dict& given) 
   if (!(options.shrink_seconds >= 0))
     throw Error(fmt::format("shrink_time is {}; it must be 0 or more", options.shrink_seconds));
   cli::selected_operators({.operators = {&op, 1}}, selection);  // refuses a chip that lacks the operator
-  cases::Domain(op, options.only);                              // and a malformed condition
+  const cases::Domain parsed(op, options.only);                 // and a malformed condition
   options.soc = cli::selected_chip(selection, op);
   options.shard = cli::selected_shard(selection);
   options.criterion = verify::parse_criterion(criterion);

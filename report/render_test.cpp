@@ -109,7 +109,6 @@ TEST(Text, HasALineAResultAndATally) {
   EXPECT_THAT(text, testing::Not(HasSubstr("odd (2)")));
   EXPECT_THAT(edge_list({.name = "Op", .edges = {{"odd", 2}, {"big", 0}}}), HasSubstr("odd (2), big (0)"));
   EXPECT_THAT(text, HasSubstr("PASS  good: 5 cases\nFAIL  bad: 3 cases, 1 of 2 edge classes\n"));
-  EXPECT_THAT(text, HasSubstr("odd (2), big (0)"));
   EXPECT_THAT(text, HasSubstr("replay: bad\n"));
   EXPECT_THAT(text, testing::EndsWith("1 passed, 1 failed, 1 untested, 1 could not be judged\n"));
 }

@@ -24,8 +24,8 @@ void rows_and_columns_add_up_to_one(const Trial& trial, Choices& choices) {
       row += y[line * n + k];
       column += y[(line / n * n + k) * n + line % n];
     }
-    if (!(std::abs(row - 1) < 1e-5 && std::abs(column - 1) < 1e-5))
-      run.fail(fmt::format("a row adds up to {} and a column to {}", row, column));
+    const bool are_ones = std::abs(row - 1) < 1e-5 && std::abs(column - 1) < 1e-5;
+    if (!are_ones) run.fail(fmt::format("a row adds up to {} and a column to {}", row, column));
   }
 }
 

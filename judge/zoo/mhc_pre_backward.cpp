@@ -114,6 +114,7 @@ class Backward {
     Floats grad_phi(phi.size());
     Floats grad_gamma(length_);
     std::vector<Floats> by_mix;
+    by_mix.reserve(mixes_);
     for (std::int64_t k = 0; k < mixes_; ++k) by_mix.push_back(column(d_mix_, k, mixes_));
     for (std::int64_t c = 0; c < length_; ++c) {
       Floats weights = column(phi, c, length_);

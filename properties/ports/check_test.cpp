@@ -94,7 +94,7 @@ TEST(CheckPort, SkippedCasesAreNoPass) {
 }
 
 TEST(CheckPort, MostlySkippedIsUntestedAndAnySkipFailsAStrictCheck) {
-  const auto taking = [](std::function<bool(DType)> takes) {
+  const auto taking = [](const std::function<bool(DType)>& takes) {
     return [=](const Call& call) {
       return takes(call.input("x").dtype()) ? run(call) : throw Unsupported("later");
     };

@@ -125,7 +125,7 @@ std::optional<Outcome> probe_manner(Caller& caller, const Answer& right, Manner 
 
   Outcome& outcome = answer->outcome;
   const std::string how = how_called(outcome.step);
-  if (was_refused(*answer) && !(manner == Manner::Out && outcome.failed())) {
+  if (was_refused(*answer) && (manner != Manner::Out || !outcome.failed())) {
     return warning(outcome, manner >= Manner::Out ? "out_refused" : "strides_refused",
                    "the port refuses a call " + how);
   }

@@ -32,6 +32,7 @@ Call densified(const Invocation& invocation) {
 NamedTensors sound(Invocation& invocation) {
   if (invocation.out.empty()) return run(densified(invocation));
   std::vector<Tensor> outputs;
+  outputs.reserve(invocation.out.size());
   for (const View& view : invocation.out)
     outputs.push_back(view.storage.has_data() ? view.dense() : Tensor());
   run_into(densified(invocation), outputs);
@@ -40,6 +41,7 @@ NamedTensors sound(Invocation& invocation) {
 
 std::vector<std::string> properties_of(const Result& result) {
   std::vector<std::string> names;
+  names.reserve(result.findings.size());
   for (const verify::Finding& finding : result.findings) names.push_back(finding.property);
   return names;
 }

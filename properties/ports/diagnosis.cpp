@@ -172,6 +172,7 @@ class Diagnostician {
       return;
     std::vector<const verify::Traits*> failing;
     std::vector<const verify::Traits*> passing;
+    failing.reserve(diagnosis.fault.cases.size() + 1);
     for (const std::size_t i : diagnosis.fault.cases)
       failing.push_back(&observations_[i].outcome.result.symptoms->traits);
     failing.push_back(&smallest);

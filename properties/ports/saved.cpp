@@ -49,11 +49,12 @@ void add_part(io::TensorFile& file, const std::string& prefix, const Call& call,
 }
 
 Step step_of(io::TensorFile file, const Operator& op) {
-  Call call = io::to_case(std::move(file), [&](std::string_view name) -> const Operator& {
-                if (!same_name(name, op.name()))
-                  throw Error(fmt::format("it is a case of {}, not of {}", name, op.name()));
-                return op;
-              }).call;
+  const auto only_ours = [ours = &op](std::string_view name) -> const Operator& {
+    if (!same_name(name, ours->name()))
+      throw Error(fmt::format("it is a case of {}, not of {}", name, ours->name()));
+    return *ours;
+  };
+  Call call = io::to_case(std::move(file), only_ours).call;
   validate_for_run(call);
   return {{std::move(call), cases::Pattern::Ones}, true};
 }

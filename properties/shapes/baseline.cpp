@@ -51,7 +51,9 @@ void Baseline::review(const Case& c, Finding& fault) {
   const Examination before = judge_then_(then);
   fault.known = std::ranges::any_of(before.faults, [&](const Finding& other) {
     const bool alike = other.key == fault.key || (other.property == fault.property && !is_mismatch(fault));
-    return alike && !(is_mismatch(fault) && then_.op().known != nullptr && other.details != fault.details);
+    const bool wrong_otherwise =
+        is_mismatch(fault) && then_.op().known != nullptr && other.details != fault.details;
+    return alike && !wrong_otherwise;
   });
   // What only the golden finds was there before if the result is the same.
   if (golden_ != nullptr && (is_mismatch(fault) || fault.property == "accepts_valid")) {

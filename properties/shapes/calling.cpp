@@ -10,8 +10,8 @@ namespace {
 
 using Bounds = std::pair<std::int64_t, std::int64_t>;
 
-Finding run_time_warning(std::string property, std::string message, const Answer& compiled, const Answer& run,
-                         std::string location) {
+Finding run_time_warning(const std::string& property, std::string message, const Answer& compiled,
+                         const Answer& run, std::string location) {
   return {.property = property,
           .severity = Severity::Warning,
           .message = std::move(message),
