@@ -96,7 +96,7 @@ TEST_F(CommandLine, ServesAUsersOperatorThatHasOnlyCasesAndAReference) {
 }
 
 TEST_F(CommandLine, ChecksItself) {
-  EXPECT_THAT(npuref(0, "check --cases 20 --seed 7 --shard 2/2 --json out.json"),
+  EXPECT_THAT(npuref(0, "check --cases 20 --seed 7 --shard 2/2 --edges --json out.json"),
               HasSubstr("odd block count"));
   EXPECT_EQ(json("out.json")["seed"], 7);
   EXPECT_EQ(json("out.json")["results"][4]["cases"], 10);
