@@ -254,7 +254,7 @@ class RowParser {
 }  // namespace
 
 bool TtkRow::is_for(std::string_view cann_name) const {
-  if (!aclnn) return same_name(op, cann_name);
+  if (!aclnn || op.empty()) return same_name(op, cann_name);
   const std::string_view api = std::string_view(op).substr(kAclnn.size());
   const std::size_t version = api.find_last_not_of("0123456789");
   const bool versioned = version != std::string_view::npos && version + 1 < api.size() && api[version] == 'V';

@@ -100,6 +100,12 @@ TEST(TtkCsv, NamesABrokenRowByLineAndColumn) {
   EXPECT_THAT(parse_ttk_csv("op_name\nop\n").at(0).error, HasSubstr("no column input_shapes"));
 }
 
+TEST(TtkCsv, AnAclnnRowWithABrokenNameIsForNoOperator) {
+  const TtkRow row = parse_ttk_csv("api_name,tensor_view_shapes,tensor_dtypes\naclnn=?,(),()\n").at(0);
+  EXPECT_THAT(row.error, HasSubstr("api_name"));
+  EXPECT_FALSE(row.is_for("MhcPre"));
+}
+
 TEST(TtkCsv, ReadsFilesAsPeopleSaveThem) {
   const std::string files[] = {
       "\xEF\xBB\xBFop_name,input_shapes,input_dtypes\r\nop,\"((2, 3),)\",'a'\r\n",
