@@ -27,8 +27,8 @@ constexpr NamedFault<Fault> kFaults[] = {
     {Fault::NoSpareSlot, Kind::OddCount, "no spare scale after an odd count of blocks"},
     {Fault::NibblesSwapped, Kind::BitLayout, "the earlier FP4 element read from the high nibble"},
     {Fault::Float16Scale, Kind::NarrowAccumulator, "the scale kept in float16"},
-    {Fault::Truncated, Kind::OtherAlgorithm, "result truncated"},
-    {Fault::Flushed, Kind::SpecialValues, "subnormal results flushed"},
+    {Fault::Truncated, Kind::OtherAlgorithm, "result truncated", "result is truncated"},
+    {Fault::Flushed, Kind::SpecialValues, "subnormal results flushed", "subnormal results are flushed"},
     {Fault::TailUnwritten, Kind::FloorForCeiling, "a partial last block unwritten"},
 };
 

@@ -13,8 +13,7 @@ Specimens specimens_from(NamedTensors (*port)(const Call&, const Style&, Fault),
                          const NamedFault<Fault> (&faults)[kCount], std::initializer_list<Slip> slips = {}) {
   Specimens all;
   const auto add = [&](const auto& named, Style style, Fault fault) {
-    all.push_back(
-        {std::string(named.name), named.kind, [=](const Call& call) { return port(call, style, fault); }});
+    all.push_back(specimen(named.name, named.kind, port, style, fault, named.cause));
   };
   for (const NamedStyle& named : styles()) {
     if (named.kind == Kind::Correct ? !std::empty(slips) : std::ranges::count(slips, named.style.slip) > 0)

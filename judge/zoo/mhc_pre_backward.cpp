@@ -26,8 +26,8 @@ constexpr NamedFault<Fault> kFaults[] = {
      "x times gamma in the norm's term, as the vendor's page has it"},
     {Fault::EpsKept, Kind::WrongConvention, "hc_eps not taken out of h_pre"},
     {Fault::PostSlopeHalved, Kind::WrongConvention, "h_post's factor of 2 forgotten"},
-    {Fault::PostIgnored, Kind::WrongConvention, "grad_x_post not added"},
-    {Fault::PhiWithoutGamma, Kind::WrongConvention, "grad_phi without gamma"},
+    {Fault::PostIgnored, Kind::WrongConvention, "grad_x_post not added", "grad_x_post is ignored"},
+    {Fault::PhiWithoutGamma, Kind::WrongConvention, "grad_phi without gamma", "gamma is ignored"},
     {Fault::LastTokenLost, Kind::OddCount, "the last of an odd count of tokens left out of grad_phi"},
 };
 

@@ -27,11 +27,11 @@ constexpr NamedFault<Fault> kFaults[] = {
     {Fault::RoundedBeforeGamma, Kind::DoubleRounding, "rounded before gamma too"},
     {Fault::EpsilonOutside, Kind::WrongConvention, "epsilon added to the root"},
     {Fault::PaddedMean, Kind::TailReadAsFull, "the mean taken over whole blocks"},
-    {Fault::BetaIgnored, Kind::WrongConvention, "beta not added"},
+    {Fault::BetaIgnored, Kind::WrongConvention, "beta not added", "beta is ignored"},
     {Fault::CoarseRoot, Kind::NarrowAccumulator, "rstd good to 11 bits"},
-    {Fault::AlwaysRuleA, Kind::OtherAlgorithm, "scale_alg ignored"},
-    {Fault::AlwaysRint, Kind::OtherAlgorithm, "round_mode ignored"},
-    {Fault::TiesAway, Kind::OtherAlgorithm, "ties away from zero under rint"},
+    {Fault::AlwaysRuleA, Kind::OtherAlgorithm, "scale_alg ignored", "scale_alg is fixed"},
+    {Fault::AlwaysRint, Kind::OtherAlgorithm, "round_mode ignored", "round_mode is fixed"},
+    {Fault::TiesAway, Kind::OtherAlgorithm, "ties away from zero under rint", "ties are rounded away"},
     {Fault::SpareSlotSet, Kind::OddCount, "the spare scale holds 1"},
 };
 
