@@ -41,8 +41,13 @@ function(npuref_compile_options target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   # Bit-exact operators forbid fusing a multiply with an add behind our back.
   target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers)
+  # Nothing reads errno or floating-point traps after arithmetic, and they keep loops from being vectorised.
+  target_compile_options(${target} PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math
+                                           $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
   # Most of a file's time goes to headers and templates that its neighbours need too.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${NPUREF_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  # GCC collects its garbage from 128 MB on, which takes a tenth of the time and frees little.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=786432>)
   # These folders loop over no elements.
   if(folder MATCHES "^(cann|cli|fuzz|properties|report)$")
     target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)

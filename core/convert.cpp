@@ -7,15 +7,7 @@
 
 #include "npuref/core/error.h"
 #include "npuref/core/parallel.h"
-
-// The reference spends most of its time in these conversions, whose loops vectorise given a wider instruction
-// set.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-#define NPUREF_FOR_EACH_CPU \
-  [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"), gnu::flatten]]
-#else
-#define NPUREF_FOR_EACH_CPU
-#endif
+#include "npuref/core/vectorise.h"
 
 namespace npuref {
 namespace {

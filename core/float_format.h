@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 
@@ -23,16 +24,18 @@ struct FloatFormat {
   int bias;
   std::uint32_t max_code;  // the largest finite magnitude
   bool has_infinity;       // at max_code + 1; any other code above max_code is NaN
+  double max_value = decode(max_code);
 
   constexpr std::uint32_t sign_bit() const { return 1U << (exponent_bits + mantissa_bits); }
   constexpr bool has_nan() const { return max_code < sign_bit() - 1; }
-  constexpr double max() const { return decode(max_code); }
+  constexpr double max() const { return max_value; }
   constexpr double min_normal() const { return power_of_two(1 - bias); }
 
   // The spacing of this format's values around `value`.
   constexpr double ulp(double value) const {
-    const int exponent = static_cast<int>(std::bit_cast<std::uint64_t>(value) >> 52 & 0x7FF) - 1023;
-    return power_of_two(std::max(exponent, 1 - bias) - mantissa_bits);
+    const auto binade = std::bit_cast<double>(std::bit_cast<std::uint64_t>(value) & 0x7FFULL << 52);
+    return std::bit_cast<double>(std::bit_cast<std::uint64_t>(std::max(binade, min_normal())) -
+                                 (static_cast<std::uint64_t>(mantissa_bits) << 52));
   }
 
   constexpr double decode(std::uint32_t code) const {
@@ -73,8 +76,20 @@ struct FloatFormat {
     return static_cast<std::uint32_t>(is_nan ? (has_nan() ? sign_bit() - 1 : 0) : code);
   }
 
-  constexpr double round(double value, Rounding rounding = Rounding::NearestEven) const {
-    return decode(encode(value, rounding));
+  // The value that encode() stands for, in a few operations. The thread must round to nearest
+  // (StandardFloats).
+  double round(double value, Rounding rounding = Rounding::NearestEven) const {
+    const double size = std::min(std::abs(value), 0x1p200);
+    const double step = ulp(size);
+    const double nearest = (size + step * 0x1p52) - step * 0x1p52;
+    const double below = nearest > size ? nearest - step : nearest;
+    const double above = nearest < size ? nearest + step : nearest;
+    double result = rounding == Rounding::NearestEven ? nearest : below;
+    if (rounding == Rounding::NearestAway) result = size - below < step / 2 ? below : above;
+    if (rounding == Rounding::Floor) result = value < 0 ? above : below;
+    const double overflow = has_infinity ? std::numeric_limits<double>::infinity() : max();
+    const double for_nan = has_nan() ? std::numeric_limits<double>::quiet_NaN() : 0;
+    return std::isnan(value) ? for_nan : std::copysign(result > max() ? overflow : result, value);
   }
 };
 

@@ -76,6 +76,27 @@ TEST_P(NarrowFloat, EveryGapBetweenCodesRoundsRight) {
   }
 }
 
+TEST_P(NarrowFloat, RoundingGivesTheValueOfTheCode) {
+  std::vector<double> sizes = {NAN, INFINITY, 1e300, 1e-300, 4e-324, 2 * format.max()};
+  for (std::uint32_t code = 0; code <= format.max_code; ++code) {
+    for (const double part : {0.0, 0.5, 1.0}) {
+      const double place = format.decode(code) + part * format.ulp(format.decode(code));
+      sizes.insert(sizes.end(), {std::nextafter(place, 0), place, std::nextafter(place, INFINITY)});
+    }
+  }
+  using enum Rounding;
+  for (const Rounding rounding : {NearestEven, NearestAway, Floor, TowardZero}) {
+    for (const double size : sizes) {
+      for (const double value : {size, -size}) {
+        const double rounded = format.round(value, rounding);
+        const double decoded = format.decode(format.encode(value, rounding));
+        if (std::bit_cast<std::uint64_t>(rounded) != std::bit_cast<std::uint64_t>(decoded))
+          FAIL() << value << " gives " << rounded << " in mode " << static_cast<int>(rounding);
+      }
+    }
+  }
+}
+
 TEST_P(NarrowFloat, TensorsReadAndWriteEveryCode) {
   const Tensor codes = every_code();
   const std::vector<double> values = to_doubles(codes);

@@ -1,5 +1,5 @@
-npuref_library(judge bias.cpp causes.cpp compare.cpp contrast.cpp dump.cpp evidence.cpp faults.cpp judge.cpp report.cpp
-  sources.cpp symptoms.cpp
+npuref_library(judge bias.cpp causes.cpp compare.cpp contrast.cpp dump.cpp elements.cpp evidence.cpp faults.cpp
+  judge.cpp report.cpp sources.cpp symptoms.cpp
   PUBLIC npuref::runtime npuref::ttk_formats
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 

@@ -10,6 +10,7 @@ namespace npuref::verify {
 namespace {
 
 constexpr std::int64_t kMostSamples = 4096;
+constexpr std::size_t kMostRivalSamples = 256;
 
 }  // namespace
 
@@ -17,7 +18,7 @@ constexpr std::int64_t kMostSamples = 4096;
 Samples::Samples(std::int64_t elements)
     : stride_(ceil_div(elements, kMostSamples) | 1), samples_(ceil_div(elements, stride_)) {}
 
-bool Samples::Sample::is_usable() const { return bound > 0 && std::isfinite(value + bound + actual + rival); }
+bool Samples::Sample::is_usable() const { return bound > 0 && std::isfinite(value + bound + actual); }
 
 template <class Visit>
 void Samples::each_in(std::int64_t offset, std::size_t count, Visit visit) {
@@ -30,6 +31,17 @@ void Samples::add(std::int64_t offset, std::span<const double> values, std::span
                   std::span<const double> actual) {
   each_in(offset, values.size(),
           [&](Sample& sample, std::size_t i) { sample = {values[i], bounds[i], actual[i]}; });
+}
+
+// Each may cost a row of the reference. So of a large output only the first are taken, which lie close
+// together.
+std::size_t Samples::rival_count() const { return std::min(samples_.size(), kMostRivalSamples); }
+
+std::set<std::int64_t> Samples::for_rival() const {
+  std::set<std::int64_t> indices;
+  for (std::size_t slot = 0; slot < rival_count(); ++slot)
+    indices.insert(static_cast<std::int64_t>(slot) * stride_);
+  return indices;
 }
 
 void Samples::add_rival(std::int64_t offset, std::span<const double> values) {
@@ -65,8 +77,8 @@ bool Samples::follow_rival() const {
   double misses = 0;
   double sizes = 0;
   double gaps_along_sizes = 0;
-  for (const Sample& sample : samples_) {
-    if (!sample.is_usable() || sample.rival == sample.value) continue;
+  for (const Sample& sample : std::span(samples_).first(rival_count())) {
+    if (!sample.is_usable() || !std::isfinite(sample.rival) || sample.rival == sample.value) continue;
     // Gaps that are equal but for sign and scale stem from the same roundings.
     const std::size_t significand = std::bit_cast<std::uint64_t>(sample.rival - sample.value) >> 42 & 1023;
     if (seen[significand]) continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <vector>
 
@@ -16,7 +17,8 @@ class Samples {
 
   void add(std::int64_t offset, std::span<const double> values, std::span<const double> bounds,
            std::span<const double> actual);
-  // What another, coarser computation gives.
+  // The elements at which another, coarser computation is needed, and what it gives.
+  std::set<std::int64_t> for_rival() const;
   void add_rival(std::int64_t offset, std::span<const double> values);
 
   // Whether nearly all are the true value rounded toward zero, over several rows of `row_length` elements.
@@ -36,6 +38,8 @@ class Samples {
 
   template <class Visit>
   void each_in(std::int64_t offset, std::size_t count, Visit visit);
+
+  std::size_t rival_count() const;
 
   std::int64_t stride_ = 1;
   std::vector<Sample> samples_;

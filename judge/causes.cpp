@@ -18,6 +18,8 @@ namespace {
 using cases::causes::Explains;
 using cases::causes::Variant;
 
+constexpr std::int64_t kLargeCall = 1 << 24;  // input elements
+
 // A port that has the right value and stores it wrongly.
 struct Conversion {
   std::string_view cause;
@@ -124,6 +126,14 @@ class TrialSink final : public reference::Sink {
                             i++);
       }
     }
+  }
+
+  reference::Elements elements() const {
+    reference::Elements all;
+    for (const auto& [output, feed] : feeds_) {
+      for (const auto& [index, sample] : feed.wanted) all[output].insert(index);
+    }
+    return all;
   }
 
   bool is_open() const {
@@ -237,7 +247,16 @@ class Matcher {
         if (input_memory(changed) == input_memory(call_)) tried_.push_back(changed);
       }
       validate_for_run(changed);
-      call_.op().reference(changed, sink);
+      // A later output of a large call can need the whole reference, so the first wrong one must fit before
+      // that.
+      const auto first =
+          std::ranges::find_if(fresh_, [&](const Trial& trial) { return trial.output().wrong > 0; });
+      if (is_large_ && first != fresh_.end() && variant.output.empty()) {
+        Trials alone = {*first};
+        TrialSink screen(alone, call_, variant);
+        reference::sample(changed, screen.elements(), screen);
+      }
+      reference::sample(changed, sink.elements(), sink);
     } catch (const TrialSink::Refuted&) {
       return;
     } catch (const Error&) {
@@ -287,6 +306,7 @@ class Matcher {
 
   const Call& call_;
   const std::optional<std::vector<std::string>>& suspects_;
+  bool is_large_ = input_elements(call_) > kLargeCall;
   Trials fresh_;
   Suspicions found_;
   std::vector<Call> tried_;  // so that two names for one change do not both match

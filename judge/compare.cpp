@@ -4,10 +4,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
+#include <cstring>
+#include <memory>
 #include <mutex>
 #include <optional>
 
+#include "npuref/core/convert.h"
 #include "npuref/core/error.h"
 #include "npuref/infer/inference.h"
 #include "npuref/judge/causes.h"
@@ -114,17 +118,40 @@ void add_value_findings(std::vector<Finding>& findings, const OutputJudgement& o
   warn("unspecified", output.unspecified, "differ where the operator leaves the value open");
 }
 
-// A case file's expected.* may cover only some outputs.
-void check_stored(std::vector<Finding>& findings, const Call& call, const NamedTensors& stored) {
-  Judgement judgement = judge(call, stored);
-  std::erase_if(judgement.outputs, [](const OutputJudgement& output) { return output.missing; });
-  if (judgement.passed()) return;
-  findings.push_back(
-      {.property = "stored_expected",
-       .severity = Severity::Warning,
-       .message = "the reference rejects the case's own expected.*; the port was judged by the reference",
-       .details = {judgement.summary()}});
-}
+// A case file's expected.*, which may cover only some outputs. Mostly they are the reference's own values,
+// which shows while the port is judged; others need a judgement of their own.
+class StoredOutputs {
+ public:
+  explicit StoredOutputs(const NamedTensors& tensors) : tensors_(tensors) {}
+
+  void follow(const JudgedChunk& chunk) {
+    const Tensor* stored = find_tensor(tensors_, chunk.output.name);
+    if (stored == nullptr || stored->dtype() != chunk.output.dtype || stored->shape() != chunk.output.shape)
+      return;
+    const auto values = std::make_unique_for_overwrite<double[]>(chunk.expected.size());
+    read_values(*stored, chunk.offset, std::span(values.get(), chunk.expected.size()));
+    if (std::memcmp(values.get(), chunk.expected.data(), chunk.expected.size_bytes()) == 0)
+      confirmed_ += std::ssize(chunk.expected);
+  }
+
+  void check(std::vector<Finding>& findings, const Call& call) const {
+    std::int64_t elements = 0;
+    for (const NamedTensor& stored : tensors_) elements += std::max<std::int64_t>(stored.tensor.size(), 1);
+    if (confirmed_ == elements) return;
+    Judgement judgement = judge(call, tensors_);
+    std::erase_if(judgement.outputs, [](const OutputJudgement& output) { return output.missing; });
+    if (judgement.passed()) return;
+    findings.push_back(
+        {.property = "stored_expected",
+         .severity = Severity::Warning,
+         .message = "the reference rejects the case's own expected.*; the port was judged by the reference",
+         .details = {judgement.summary()}});
+  }
+
+ private:
+  const NamedTensors& tensors_;
+  std::atomic<std::int64_t> confirmed_ = 0;
+};
 
 bool is_compared(const OutputJudgement& output) { return !output.missing && output.type_fault.empty(); }
 
@@ -150,7 +177,9 @@ void count_unjudged(Result& result, const Judgement& judgement, const CompareOpt
 Result examine(const Call& call, const NamedTensors& got, const CompareOptions& options) {
   std::map<std::size_t, Gathered> gathered;
   std::mutex mutex;
+  StoredOutputs stored(options.stored);
   const Judgement judgement = judge(call, got, [&](const JudgedChunk& chunk) {
+    stored.follow(chunk);
     ttk::Tally part(chunk.output.dtype);
     part.add(chunk.expected, chunk.actual, chunk.offset);
     const std::lock_guard lock(mutex);
@@ -190,7 +219,7 @@ Result examine(const Call& call, const NamedTensors& got, const CompareOptions& 
   }
   if (symptoms.size <= options.small_case) add_inputs_behind(result, call);
   count_unjudged(result, judgement, options);
-  if (!options.stored.empty()) check_stored(result.findings, call, options.stored);
+  stored.check(result.findings, call);
   result.symptoms = std::make_shared<Symptoms>(std::move(symptoms));
   return result;
 }

@@ -10,6 +10,7 @@
 
 #include "npuref/cases/choices.h"
 #include "npuref/core/float_format.h"
+#include "npuref/core/vectorise.h"
 
 namespace npuref::verify {
 namespace {
@@ -24,6 +25,8 @@ constexpr std::int64_t kEnough = 4;
 std::int64_t cell_start(std::int64_t cell, std::int64_t cells, std::int64_t size) {
   return ceil_div(cell * size, cells);
 }
+
+std::uint64_t hash_of(const ElementRun& run, std::size_t i) { return cases::Random(run.offset + i).next(); }
 
 // The c for which nine in ten samples are fit(expected, c), up to the output's rounding, if enough expected
 // values differ to tell.
@@ -54,6 +57,26 @@ std::optional<double> common_constant(const std::vector<Sample>& samples, DType 
   return fitting * 10 >= std::ssize(samples) * 9 ? std::optional(constant) : std::nullopt;
 }
 
+NPUREF_FOR_EACH_CPU void add_wrong_values(const ElementRun& run, WrongValues& all) {
+  auto nan = all.nan;
+  auto missed_nan = all.missed_nan;
+  auto nearer_zero = all.nearer_zero;
+  auto lowest = all.lowest;
+  auto highest = all.highest;
+#pragma omp simd reduction(+ : nan, missed_nan, nearer_zero) reduction(min : lowest) reduction(max : highest)
+  for (std::size_t i = 0; i < run.actual.size(); ++i) {
+    const bool is_wrong = run.verdicts[i] == ElementVerdict::Wrong;
+    const double actual = run.actual[i];
+    const bool has_value = is_wrong & !std::isnan(actual);
+    nan += is_wrong & std::isnan(actual) ? 1 : 0;
+    missed_nan += is_wrong & std::isnan(run.expected[i]) ? 1 : 0;
+    nearer_zero += is_wrong & (std::abs(actual) < std::abs(run.expected[i])) ? 1 : 0;
+    lowest = std::min(lowest, has_value ? actual : WrongValues().lowest);
+    highest = std::max(highest, has_value ? actual : WrongValues().highest);
+  }
+  all = {nan, missed_nan, nearer_zero, lowest, highest};
+}
+
 }  // namespace
 
 std::string format_value(DType dtype, double value) {
@@ -64,11 +87,17 @@ std::string format_value(DType dtype, double value) {
 
 void Sampler::offer(const JudgedChunk& chunk, std::size_t i) {
   const std::int64_t index = chunk.offset + static_cast<std::int64_t>(i);
-  const std::uint64_t hash = cases::Random(index).next();
+  const std::uint64_t hash = hash_of(chunk, i);
   if (hash > highest_) return;
   kept_[hash] = {index, chunk.unrounded[i], chunk.expected[i], chunk.actual[i],
                  chunk.bounds.empty() ? 0 : chunk.bounds[i]};
   if (kept_.size() > kSamples) highest_ = kept_.extract(std::prev(kept_.end())).key();
+}
+
+void Sampler::offer_wrong(const JudgedChunk& chunk) {
+  for (std::size_t i = 0; i < chunk.verdicts.size(); ++i) {
+    if (hash_of(chunk, i) <= highest_ && chunk.verdicts[i] == ElementVerdict::Wrong) offer(chunk, i);
+  }
 }
 
 std::vector<Sample> Sampler::samples() const {
@@ -101,8 +130,13 @@ void Evidence::add(const JudgedChunk& chunk) {
   for (std::size_t i = 0; i < size; i += size / kSamples | 1) {
     if (chunk.verdicts[i] == ElementVerdict::Right) right_samples_.offer(chunk, i);
   }
-  if (std::ranges::find(chunk.verdicts, ElementVerdict::Wrong) == chunk.verdicts.end()) return;
+  if (chunk.wrong == 0) return;
   cell_counts_.resize(static_cast<std::size_t>(grid_.height) * grid_.width);
+  while (std::ssize(cell_columns_) <= grid_.width)
+    cell_columns_.push_back(cell_start(std::ssize(cell_columns_), grid_.width, grid_.columns));
+  count_ += chunk.wrong;
+  add_wrong_values(chunk, values_);
+  wrong_samples_.offer_wrong(chunk);
   for (std::size_t begin = 0, end = 0; begin < size; begin = end) {
     end = std::min<std::size_t>(size, begin + grid_.columns - (chunk.offset + begin) % grid_.columns);
     add_row(chunk, begin, end);
@@ -113,30 +147,30 @@ void Evidence::add(const JudgedChunk& chunk) {
 void Evidence::add_row(const JudgedChunk& chunk, std::size_t begin, std::size_t end) {
   std::int64_t row = (chunk.offset + static_cast<std::int64_t>(begin)) / grid_.columns;
   const std::int64_t row_start = row * grid_.columns;
-  std::int64_t* cells = &cell_counts_[row * grid_.height / grid_.rows * grid_.width];
-  const std::int64_t count_before = count_;
-  for (std::size_t i = begin; i < end; ++i) {
-    if (chunk.verdicts[i] != ElementVerdict::Wrong) continue;
-    const std::int64_t column = chunk.offset + static_cast<std::int64_t>(i) - row_start;
-    ++cells[column * grid_.width / grid_.columns];
-    axes_.back().add(column);
-    flat_.add(row_start + column);
-    add_value(chunk.expected[i], chunk.actual[i]);
-    wrong_samples_.offer(chunk, i);
+  const auto is_wrong = [&, verdicts = chunk.verdicts.data()](std::int64_t column) {
+    return verdicts[row_start + column - chunk.offset] == ElementVerdict::Wrong;
+  };
+  std::int64_t column = chunk.offset + static_cast<std::int64_t>(begin) - row_start;
+  std::int64_t last = column + static_cast<std::int64_t>(end - begin) - 1;
+  while (last >= column && !is_wrong(last)) --last;
+  if (last < column) return;
+  // Once the steps are known to be 1, only the first and the last wrong element add anything.
+  for (std::int64_t at = column; at <= last; ++at) {
+    if (!is_wrong(at)) continue;
+    axes_.back().add(at);
+    flat_.add(row_start + at);
+    if (axes_.back().step == 1 && flat_.step == 1) at = std::max(at, last - 1);
   }
-  if (count_ == count_before) return;
+  std::int64_t* const cells = &cell_counts_[row * grid_.height / grid_.rows * grid_.width];
+  for (std::int64_t cell = column * grid_.width / grid_.columns; column <= last; ++cell) {
+    std::int64_t count = 0;
+    for (const std::int64_t stop = std::min(cell_columns_[cell + 1], last + 1); column < stop; ++column)
+      count += is_wrong(column) ? 1 : 0;
+    cells[cell] += count;
+  }
   rows_.add(row);
   for (std::size_t axis = shape_.size() - 1; axis-- > 0; row /= shape_[axis])
     axes_[axis].add(row % shape_[axis]);
-}
-
-void Evidence::add_value(double expected, double actual) {
-  ++count_;
-  nan_ += std::isnan(actual) ? 1 : 0;
-  missed_nan_ += std::isnan(expected) ? 1 : 0;
-  nearer_zero_ += std::abs(actual) < std::abs(expected) ? 1 : 0;
-  lowest_ = std::min(lowest_, actual);
-  highest_ = std::max(highest_, actual);
 }
 
 std::string Evidence::describe_span(const Span& span, std::int64_t size, const std::string& along,
@@ -192,16 +226,17 @@ void Evidence::describe_places(std::vector<std::string>& patterns) const {
 
 std::pair<Look, std::string> Evidence::describe_values() const {
   if (count_ == 0) return {};
-  if (nan_ == count_)
+  if (values_.nan == count_)
     return {count_ > 1 ? Look::Constant : Look::Nothing,
             "every wrong element is NaN: unwritten, or reached by a NaN that should not matter"};
-  if (missed_nan_ == count_) return {Look::Nothing, "every wrong element is a number where NaN is right"};
+  if (values_.missed_nan == count_)
+    return {Look::Nothing, "every wrong element is a number where NaN is right"};
   // TTK fills outputs with ones before a run.
-  const bool is_filler = (lowest_ == 0 && !std::signbit(lowest_)) || lowest_ == 1 ||
-                         (dtype_ == DType::Float8E8M0 && lowest_ == decode_e8m0(0));
-  if (nan_ == 0 && lowest_ == highest_ && count_ > 1) {
+  const bool is_filler = (values_.lowest == 0 && !std::signbit(values_.lowest)) || values_.lowest == 1 ||
+                         (dtype_ == DType::Float8E8M0 && values_.lowest == decode_e8m0(0));
+  if (values_.nan == 0 && values_.lowest == values_.highest && count_ > 1) {
     return {is_filler ? Look::Constant : Look::Nothing,
-            fmt::format("every wrong element is {}{}", format_value(dtype_, lowest_),
+            fmt::format("every wrong element is {}{}", format_value(dtype_, values_.lowest),
                         is_filler ? ": perhaps unwritten" : "")};
   }
   const std::vector<Sample> samples = wrong_samples_.samples();
@@ -218,7 +253,7 @@ std::pair<Look, std::string> Evidence::describe_values() const {
           [](double value, double c) { return value + c; })) {
     return {Look::Offset, fmt::format("a constant offset: actual = expected {:+.4g}", *offset)};
   }
-  if (nearer_zero_ == count_ && count_ >= 2 * kEnough)
+  if (values_.nearer_zero == count_ && count_ >= 2 * kEnough)
     return {Look::Nothing, "every wrong element is too near zero"};
   return {Look::Nothing, describe_size()};
 }

@@ -23,12 +23,21 @@ struct Sample {
 class Sampler {
  public:
   void offer(const JudgedChunk& chunk, std::size_t i);
+  void offer_wrong(const JudgedChunk& chunk);
   // By index.
   std::vector<Sample> samples() const;
 
  private:
   std::map<std::uint64_t, Sample> kept_;  // by a hash of the index, of which the lowest stay
   std::uint64_t highest_ = std::numeric_limits<std::uint64_t>::max();
+};
+
+struct WrongValues {
+  std::int64_t nan = 0;         // where a number is right
+  std::int64_t missed_nan = 0;  // a number where NaN is right
+  std::int64_t nearer_zero = 0;
+  double lowest = std::numeric_limits<double>::infinity();
+  double highest = -std::numeric_limits<double>::infinity();
 };
 
 // What the wrong elements of one output have in common, gathered in constant memory. Not thread-safe.
@@ -56,7 +65,6 @@ class Evidence {
   };
 
   void add_row(const JudgedChunk& chunk, std::size_t begin, std::size_t end);
-  void add_value(double expected, double actual);
   std::string describe_span(const Span& span, std::int64_t size, const std::string& along,
                             bool of_rows) const;
   void describe_places(std::vector<std::string>& patterns) const;
@@ -67,15 +75,12 @@ class Evidence {
   Shape shape_;
   ErrorMap grid_;
   std::vector<std::int64_t> cell_counts_;
+  std::vector<std::int64_t> cell_columns_;  // where each cell of a row starts, and the last ends
   std::vector<Span> axes_;
   Span rows_;  // of the tensor folded to [rows, last dim]
   Span flat_;
   std::int64_t count_ = 0;
-  std::int64_t nan_ = 0;         // where a number is right
-  std::int64_t missed_nan_ = 0;  // a number where NaN is right
-  std::int64_t nearer_zero_ = 0;
-  double lowest_ = std::numeric_limits<double>::infinity();
-  double highest_ = -std::numeric_limits<double>::infinity();
+  WrongValues values_;
   Sampler wrong_samples_;
   Sampler right_samples_;
 };

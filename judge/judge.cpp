@@ -9,13 +9,12 @@
 #include "npuref/cases/recipe.h"
 #include "npuref/core/convert.h"
 #include "npuref/core/error.h"
+#include "npuref/core/float_environment.h"
 #include "npuref/judge/bias.h"
 #include "npuref/reference/reference.h"
 
 namespace npuref::verify {
 namespace {
-
-constexpr std::size_t kWorstKept = 5;
 
 // `got` under the expected type. Throws Error, saying what differs, if it is not that type or its bytes.
 Tensor as_expected_type(const Tensor& got, DType dtype, const Shape& shape) {
@@ -34,72 +33,13 @@ Tensor as_expected_type(const Tensor& got, DType dtype, const Shape& shape) {
   throw Error(fmt::format("is {}; it must be {}", type_string(got), type_string(dtype, shape)));
 }
 
-// How many allowances the error is worth; for an exact output, the error itself.
-double severity(const Mismatch& mismatch) {
-  const double error = std::abs(mismatch.actual - mismatch.expected);
-  if (std::isnan(error)) return INFINITY;
-  return error /
-         (mismatch.bound > 0 ? mismatch.bound : std::max(std::abs(mismatch.expected), 1e-30) * 0x1p-12);
-}
-
-void keep_worst(std::vector<Mismatch>& mismatches) {
-  const auto kept = mismatches.begin() + std::min(mismatches.size(), kWorstKept);
-  std::partial_sort(mismatches.begin(), kept, mismatches.end(), [](const Mismatch& a, const Mismatch& b) {
-    return std::pair(-severity(a), a.index) < std::pair(-severity(b), b.index);
-  });
-  mismatches.erase(kept, mismatches.end());
-}
-
 // One output, while its values stream past.
 struct Comparison {
   bool declared = false;
   OutputJudgement result{};
   Tensor got;
-  const FloatFormat* format = nullptr;
   Samples samples;
   std::int64_t compared = 0;
-
-  double round(double value) const {
-    if (format == &kFloat32) return static_cast<float>(value);
-    return format == nullptr ? value : format->round(value, result.rounding);
-  }
-
-  // Rounding is monotonic, so a correct device rounds to something between the rounded ends of its interval.
-  ElementVerdict within(double value, double bound, double expected, double actual) const {
-    if (actual == expected || (std::isnan(actual) && std::isnan(expected))) return ElementVerdict::Right;
-    if (std::isinf(bound)) return ElementVerdict::Unspecified;
-    if (round(value - bound) <= actual && actual <= round(value + bound)) return ElementVerdict::Right;
-    const bool other_tie =
-        result.rounding == Rounding::NearestAway && is_below_tie(value - std::copysign(bound, value), actual);
-    return other_tie ? ElementVerdict::OtherTie : ElementVerdict::Wrong;
-  }
-
-  // The elements whose interval takes in every number of the dtype.
-  std::int64_t count_open(std::span<const double> values, std::span<const double> bounds) const {
-    const double largest = format != nullptr ? format->max() : std::numeric_limits<double>::max();
-    std::int64_t open = 0;
-    for (std::size_t i = 0; i < bounds.size(); ++i) {
-      open += std::isinf(bounds[i]) || bounds[i] - std::abs(values[i]) >= largest ? 1 : 0;
-    }
-    return open;
-  }
-
-  // Whether `tie` is one, and `actual` its neighbour toward zero.
-  bool is_below_tie(double tie, double actual) const {
-    return std::abs(tie - actual) == format->ulp(actual) / 2 &&
-           actual == format->round(tie, Rounding::TowardZero);
-  }
-
-  static ElementVerdict exactly(double expected, double actual) {
-    const bool same = std::bit_cast<std::uint64_t>(actual) == std::bit_cast<std::uint64_t>(expected);
-    return same || (std::isnan(actual) && std::isnan(expected)) ? ElementVerdict::Right
-                                                                : ElementVerdict::Wrong;
-  }
-
-  double allowance(double value, double bound, double expected, double actual) const {
-    if (!std::isfinite(expected)) return 0;
-    return std::abs(round(actual < expected ? value - bound : value + bound) - expected);
-  }
 };
 
 class JudgingSink : public reference::Sink {
@@ -118,10 +58,9 @@ class JudgingSink : public reference::Sink {
   void declare(std::size_t output, DType dtype, Shape shape, Rounding rounding) override {
     Comparison& comparison = outputs_[output];
     comparison.declared = true;
-    comparison.result = {output,           signature_.outputs[output].name, dtype,
-                         std::move(shape), got_[output] == nullptr,         rounding};
-    comparison.format = float_format(dtype);
-
+    comparison.result = {{},      output,           signature_.outputs[output].name,
+                         dtype,   std::move(shape), got_[output] == nullptr,
+                         rounding};
     if (comparison.result.missing) return;
     try {
       comparison.got = as_expected_type(*got_[output], dtype, comparison.result.shape);
@@ -136,28 +75,24 @@ class JudgingSink : public reference::Sink {
            std::span<const double> bounds) override {
     Comparison& comparison = outputs_[output];
     if (!comparison.got.has_data() || values.empty()) return;
-    std::vector<double> actual(values.size());
-    std::vector<double> expected(values.size());
-    std::vector<ElementVerdict> verdicts(values.size());
-    read_values(comparison.got, offset, actual);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      expected[i] = comparison.round(values[i]);
-      verdicts[i] = bounds.empty() ? Comparison::exactly(expected[i], actual[i])
-                                   : comparison.within(values[i], bounds[i], expected[i], actual[i]);
-    }
-    const JudgedChunk chunk{comparison.result, offset, values, expected, actual, verdicts, bounds};
-    if (!bounds.empty()) comparison.samples.add(offset, values, bounds, actual);
-    if (std::any_of(verdicts.begin(), verdicts.end(),
-                    [](auto verdict) { return verdict != ElementVerdict::Right; })) {
-      tally(comparison, chunk, bounds);
-    }
-    const std::int64_t open = comparison.count_open(values, bounds);
-    {
+    // Kept between calls, as memory of this size is slow to get.
+    thread_local Scratch scratch;
+    for (std::size_t first = 0; first < values.size(); first += Scratch::kSize) {
+      const std::size_t size = std::min(Scratch::kSize, values.size() - first);
+      const ElementRun run{.offset = offset + static_cast<std::int64_t>(first),
+                           .unrounded = values.subspan(first, size),
+                           .bounds = bounds.empty() ? bounds : bounds.subspan(first, size),
+                           .actual = std::span(scratch.actual).first(size),
+                           .expected = std::span(scratch.expected).first(size),
+                           .verdicts = std::span(scratch.verdicts).first(size)};
+      read_values(comparison.got, run.offset, std::span(scratch.actual).first(size));
+      const ElementCounts counts = judge_elements(run, comparison.result.dtype, comparison.result.rounding);
+      if (!bounds.empty()) comparison.samples.add(run.offset, run.unrounded, run.bounds, run.actual);
+      if (observer_) observer_({run, comparison.result, counts.wrong});
       const std::scoped_lock lock(mutex_);
-      comparison.compared += std::ssize(values);
-      comparison.result.open += open;
+      comparison.compared += static_cast<std::int64_t>(size);
+      comparison.result.add(counts);
     }
-    if (observer_) observer_(chunk);
   }
 
   void bounds_are_estimated() override { estimated_ = true; }
@@ -175,28 +110,13 @@ class JudgingSink : public reference::Sink {
   std::vector<Comparison>& outputs() { return outputs_; }
 
  private:
-  void tally(Comparison& comparison, const JudgedChunk& chunk, std::span<const double> bounds) {
-    std::vector<Mismatch> wrong;
-    for (std::size_t i = 0; i < chunk.verdicts.size(); ++i) {
-      if (chunk.verdicts[i] != ElementVerdict::Wrong) continue;
-      const double allowed = bounds.empty() ? 0
-                                            : comparison.allowance(chunk.unrounded[i], bounds[i],
-                                                                   chunk.expected[i], chunk.actual[i]);
-      wrong.push_back(
-          {chunk.offset + static_cast<std::int64_t>(i), chunk.expected[i], chunk.actual[i], allowed});
-    }
-    const std::int64_t count = std::ssize(wrong);
-    keep_worst(wrong);
+  struct Scratch {
+    static constexpr std::size_t kSize = 8192;
 
-    const std::scoped_lock lock(mutex_);
-    OutputJudgement& result = comparison.result;
-    result.wrong += count;
-    result.unspecified +=
-        std::count(chunk.verdicts.begin(), chunk.verdicts.end(), ElementVerdict::Unspecified);
-    result.other_ties += std::count(chunk.verdicts.begin(), chunk.verdicts.end(), ElementVerdict::OtherTie);
-    result.worst.insert(result.worst.end(), wrong.begin(), wrong.end());
-    keep_worst(result.worst);
-  }
+    std::vector<double> actual = std::vector<double>(kSize);
+    std::vector<double> expected = std::vector<double>(kSize);
+    std::vector<ElementVerdict> verdicts = std::vector<ElementVerdict>(kSize);
+  };
 
   const Signature& signature_;
   const ChunkObserver& observer_;
@@ -227,8 +147,14 @@ void test_for_bias(const Operator& op, const Call& call, std::vector<Comparison>
   const auto coarser = op.cases ? op.cases->coarser : nullptr;
   const std::optional<cases::Rival> rival = coarser == nullptr ? std::nullopt : coarser(call);
   if (rival) {
+    reference::Elements wanted;
+    for (const Comparison& comparison : outputs) {
+      if (comparison.got.has_data() && comparison.result.dtype == DType::Float32)
+        wanted[comparison.result.output] = comparison.samples.for_rival();
+    }
+    std::erase_if(wanted, [](const auto& entry) { return entry.second.empty(); });
     RivalSink sink(outputs);
-    op.reference(rival->call, sink);
+    reference::sample(rival->call, wanted, sink);
   }
   for (Comparison& comparison : outputs) {
     OutputJudgement& result = comparison.result;
@@ -237,8 +163,8 @@ void test_for_bias(const Operator& op, const Call& call, std::vector<Comparison>
       if (rival && comparison.samples.follow_rival()) {
         result.bias_fault = fmt::format("{} follows {}, not float32", result.name, rival->precision);
       }
-    } else if (comparison.format != nullptr &&
-               comparison.samples.are_truncated(*comparison.format, result.shape.back())) {
+    } else if (const FloatFormat* format = float_format(result.dtype);
+               format != nullptr && comparison.samples.are_truncated(*format, result.shape.back())) {
       result.bias_fault = fmt::format("{} is biased toward zero: it is truncated, not rounded", result.name);
     }
   }
@@ -273,6 +199,7 @@ std::string Judgement::summary() const {
 
 Judgement judge(const Call& call, const NamedTensors& got, const ChunkObserver& observer) {
   const Operator& op = call.op();
+  const StandardFloats standard_floats;
   validate_for_run(call);
   JudgingSink sink(op.signature, got, observer);
   op.reference(call, sink);

@@ -6,25 +6,11 @@
 #include <vector>
 
 #include "npuref/core/call.h"
-#include "npuref/core/float_format.h"
+#include "npuref/judge/elements.h"
 
 namespace npuref::verify {
 
-enum class ElementVerdict : std::uint8_t {
-  Right,
-  OtherTie,     // the other neighbour of an exact tie: accepted, with a warning
-  Unspecified,  // differs where the operator leaves the value open: accepted, with a warning
-  Wrong,
-};
-
-struct Mismatch {
-  std::int64_t index;
-  double expected;
-  double actual;
-  double bound;  // how far from `expected`, towards `actual`, a correct device may be
-};
-
-struct OutputJudgement {
+struct OutputJudgement : ElementCounts {
   std::size_t output;  // its position in the signature
   std::string_view name;
   DType dtype;  // as the reference realized it
@@ -33,12 +19,7 @@ struct OutputJudgement {
   Rounding rounding = Rounding::NearestEven;
   std::string type_fault;  // a wrong shape or dtype, in which case no value was compared
   std::string bias_fault;  // the tensor as a whole follows another rounding or precision
-  std::int64_t wrong = 0;
-  std::int64_t open = 0;         // elements for which any value would do
-  std::int64_t unspecified = 0;  // those of them that differ from the reference
-  std::int64_t other_ties = 0;
-  std::vector<Mismatch> worst;  // a few of the wrong elements, the worst first
-  bool failed = false;          // any of the faults above; a missing CPU-only output is none
+  bool failed = false;     // any of the faults above; a missing CPU-only output is none
 };
 
 struct Judgement {
@@ -51,14 +32,9 @@ struct Judgement {
 };
 
 // Consecutive elements of one output, as they were judged.
-struct JudgedChunk {
+struct JudgedChunk : ElementRun {
   const OutputJudgement& output;  // only its name and type are settled
-  std::int64_t offset;
-  std::span<const double> unrounded;
-  std::span<const double> expected;
-  std::span<const double> actual;
-  std::span<const ElementVerdict> verdicts;
-  std::span<const double> bounds;  // none for an exact output
+  std::int64_t wrong;
 };
 
 // Sees every compared element once, to gather more than the verdict needs. Called from several threads at

@@ -109,7 +109,7 @@ class Tracer {
   double element_of(const Call& call) const {
     validate_for_run(call);
     ElementSink sink(output_, index_);
-    call.op().reference(call, sink);
+    reference::sample(call, {{output_, {index_}}}, sink);
     return sink.value();
   }
 

@@ -14,13 +14,14 @@ Values quantise(const ExactMatrix& x, const MxScaleRule& rule, ValueMatrix& y) {
   Values scales(x.rows());
   y.resize(x.rows(), x.cols());
   for (Eigen::Index b = 0; b < x.rows(); ++b) {
-    const auto amax = static_cast<float>(x.row(b).abs().maxCoeff<Eigen::PropagateNaN>());
+    const auto amax = static_cast<float>(x.row(b).hasNaN() ? NAN : x.row(b).abs().maxCoeff());
     const std::uint8_t code = rule.code(amax);
     const double error = rule.is_uncertain(amax) ? kUnspecified : 0;
     scales(b) = {decode_e8m0(code), error};
-    y.row(b) = x.row(b).unaryExpr([&](double element) {
-      return code == kE8M0NaN ? unspecified(0) : Bounded(rule.scaled(element, code), error);
+    y.row(b) = x.row(b).unaryExpr([&, factor = rule.factor(code)](double element) {
+      return Bounded(rule.scaled(element, factor), error);
     });
+    if (code == kE8M0NaN) y.row(b) = unspecified(0);
   }
   return scales;
 }

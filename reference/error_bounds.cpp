@@ -1,43 +1,86 @@
 #include "npuref/reference/error_bounds.h"
 
-#include <Eigen/Core>
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
-#include <vector>
+#include <numeric>
+
+#include "npuref/core/tensor.h"
+#include "npuref/core/vectorise.h"
 
 namespace npuref::reference {
 namespace {
 
 constexpr double kFloat32Max = kFloat32.max();
 
-// Half an ulp of the largest partial sum that any order can reach: that of all terms of one sign.
-double addition_error(double sum, double magnitude, std::int64_t terms) {
-  const double largest = (magnitude + std::abs(sum)) / 2 * (1 + 2 * kRoundoff * terms);
-  return largest > kFloat32Max ? kUnspecified : kFloat32.ulp(largest) / 2;
+// Calls add(lane, i) for each i below `count`. Sums that are kept by lane are vectorised, and come out the
+// same on every CPU.
+constexpr std::size_t kSumLanes = 8;
+using Lanes = std::array<double, kSumLanes>;
+
+template <class Add>
+void by_lanes(std::size_t count, const Add& add) {
+  std::size_t first = 0;
+  for (; first + kSumLanes <= count; first += kSumLanes) {
+#pragma omp simd
+    for (std::size_t lane = 0; lane < kSumLanes; ++lane) add(lane, first + lane);
+  }
+  for (; first < count; ++first) add(first % kSumLanes, first);
+}
+
+double total(const Lanes& lanes) { return std::accumulate(lanes.begin(), lanes.end(), 0.0); }
+
+template <class Term>
+LongSum long_sum(std::size_t size, const Term& term, double repeats) {
+  Lanes sums{};
+  Lanes sizes{};
+  Lanes nonzero{};
+  by_lanes(size, [&](std::size_t lane, std::size_t i) {
+    sums[lane] += term(i);
+    sizes[lane] += std::abs(term(i));
+    nonzero[lane] += term(i) != 0 ? 1.0 : 0.0;
+  });
+  const double sum = total(sums);
+  if (!std::isfinite(sum)) {
+    double finite = 0;
+    for (std::size_t i = 0; i < size; ++i) finite += finite_size(term(i));
+    return {sum, finite, sum_error(sum, finite, size)};
+  }
+  const double magnitude = total(sizes);
+  const double count = total(nonzero);
+  const double worst = sum_error(sum, magnitude, count);
+  const double each = addition_error(sum, magnitude, count);
+  // Seven standard deviations of `count` errors that are each uniform within +-each.
+  const double random = 7 * std::sqrt(count * repeats / 3) * each + 2 * count * kUnderflow;
+  if (random >= worst) return {sum, magnitude, worst};
+
+  // Adding and removing this rounds a term as adding it to the largest partial sum would.
+  const double shifter = 0x1.8p53 * each;
+  Lanes signed_bias{};
+  Lanes unsigned_bias{};
+  by_lanes(size, [&](std::size_t lane, std::size_t i) {
+    const double lost = term(i) - ((term(i) + shifter) - shifter);
+    signed_bias[lane] += lost;
+    unsigned_bias[lane] += lost * std::copysign(1.0, term(i));
+  });
+  const double bias = std::max(std::abs(total(signed_bias)), std::abs(total(unsigned_bias)));
+  return {sum, magnitude, std::min(worst, random + 2 * bias)};
 }
 
 // A result that inherits `error` from its operands and is then off by `roundings` roundings of its own.
 Bounded rounded(double value, double error, double roundings = 1) {
-  if (!std::isfinite(value) || (value == 0 && error == 0)) return {value, 0};
+  const bool is_exact = std::isnan(value) | std::isinf(value) | ((value == 0) & (error == 0));
   error += roundings * kRoundoff * (std::abs(value) + error) + kUnderflow;
-  return {value, std::abs(value) + error > kFloat32Max ? kUnspecified : error};
+  return {value, is_exact ? 0 : std::abs(value) + error > kFloat32Max ? kUnspecified : error};
 }
 
+// The commonest operations have no branch, so that elementwise() can vectorise them.
+Bounded unspecified_if(bool condition, Bounded x) { return {x.value, condition ? kUnspecified : x.error}; }
 bool is_unspecified(Bounded x) { return x.error == kUnspecified; }
-bool has_uncertain_sign(Bounded x) { return x.error > 0 && std::abs(x.value) <= x.error; }
+bool has_uncertain_sign(Bounded x) { return (x.error > 0) & (std::abs(x.value) <= x.error); }
 
 }  // namespace
-
-double sum_error(double sum, double magnitude, std::int64_t terms) {
-  if (std::isnan(sum) || magnitude == 0) return 0;
-  // Finite terms that overflow may meet an infinity of the other sign.
-  if (std::isinf(sum)) return magnitude > kFloat32Max ? kUnspecified : 0;
-  const bool overflows_in_any_order = std::abs(sum) == magnitude && magnitude > 2 * kFloat32Max;
-  if (overflows_in_any_order) return 0;
-  const double each = addition_error(sum, magnitude, terms);
-  return each == kUnspecified ? each : (terms - 1) * each + 2 * terms * kUnderflow;
-}
 
 bool sums_exactly(std::span<const double> terms) {
   double magnitude = 0;
@@ -49,9 +92,10 @@ bool sums_exactly(std::span<const double> terms) {
 
 double repeats(std::span<const double> values) {
   const int bits = std::bit_width(values.size()) + 2;
-  std::vector<std::uint32_t> seen(std::size_t{1} << bits);
-  double pairs = 0;
-  double count = 0;
+  Tensor buckets = Tensor::zeros(DType::UInt32, {std::int64_t{1} << bits});  // on huge pages, if it is large
+  const std::span<std::uint32_t> seen = buckets.as_mutable<std::uint32_t>();
+  std::uint64_t pairs = 0;
+  std::uint64_t count = 0;
   for (const double value : values) {
     if (value == 0) continue;
     // Two magnitudes in one bucket only make the bound a little wider.
@@ -59,41 +103,27 @@ double repeats(std::span<const double> values) {
         seen[(std::bit_cast<std::uint64_t>(std::abs(value)) >> 29) * 0x9E3779B97F4A7C15 >> (64 - bits)]++;
     ++count;
   }
-  return count == 0 ? 1 : 1 + 2 * pairs / count;
+  return count == 0 ? 1 : 1 + 2 * static_cast<double>(pairs) / static_cast<double>(count);
 }
 
-double long_sum_error(std::span<const double> values, double repeats) {
-  const Eigen::Map<const Eigen::ArrayXd> terms(values.data(), std::ssize(values));
-  const double sum = terms.sum();
-  if (!std::isfinite(sum)) return sum_error(sum, terms.isFinite().select(terms.abs(), 0).sum(), terms.size());
-  const double magnitude = terms.abs().sum();
-  const std::int64_t count = (terms != 0).count();
-  const double worst = sum_error(sum, magnitude, count);
-  const double each = addition_error(sum, magnitude, count);
-  // Seven standard deviations of `count` errors that are each uniform within +-each.
-  const double random = 7 * std::sqrt(count * repeats / 3) * each + 2 * count * kUnderflow;
-  if (random >= worst) return worst;
+NPUREF_FOR_EACH_CPU double long_sum_error(std::span<const double> terms, double repeats) {
+  return long_sum(terms.size(), [=](std::size_t i) { return terms[i]; }, repeats).error;
+}
 
-  // Adding and removing this rounds a term as adding it to the largest partial sum would.
-  const double shifter = 0x1.8p53 * each;
-  const double signed_bias = (terms - ((terms + shifter) - shifter)).sum();
-  const double unsigned_bias = (terms.abs() - ((terms.abs() + shifter) - shifter)).sum();
-  return std::min(worst, random + 2 * std::max(std::abs(signed_bias), std::abs(unsigned_bias)));
+NPUREF_FOR_EACH_CPU LongSum long_dot(std::span<const double> a, std::span<const double> b, double repeats) {
+  return long_sum(a.size(), [=](std::size_t i) { return a[i] * b[i]; }, repeats);
 }
 
 Bounded operator+(Bounded a, Bounded b) {
-  if (is_unspecified(a) || is_unspecified(b)) return {a.value + b.value, kUnspecified};
-  return rounded(a.value + b.value, a.error + b.error);
+  return unspecified_if(is_unspecified(a) | is_unspecified(b), rounded(a.value + b.value, a.error + b.error));
 }
 
 Bounded operator*(Bounded a, Bounded b) {
-  const double product = a.value * b.value;
-  const bool infinite = std::isinf(a.value) || std::isinf(b.value);
-  if (is_unspecified(a) || is_unspecified(b) ||
-      (infinite && (has_uncertain_sign(a) || has_uncertain_sign(b)))) {
-    return {product, kUnspecified};
-  }
-  return rounded(product, std::abs(a.value) * b.error + std::abs(b.value) * a.error + a.error * b.error);
+  const bool infinite = std::isinf(a.value) | std::isinf(b.value);
+  const double inherited = std::abs(a.value) * b.error + std::abs(b.value) * a.error + a.error * b.error;
+  return unspecified_if(
+      is_unspecified(a) | is_unspecified(b) | (infinite & (has_uncertain_sign(a) | has_uncertain_sign(b))),
+      rounded(a.value * b.value, inherited));
 }
 
 Bounded operator/(Bounded a, Bounded b) {
@@ -140,8 +170,11 @@ Bounded rounded_to(const FloatFormat& format, Bounded x, Rounding rounding) {
   const double value = format.round(x.value, rounding);
   const double low = format.round(x.value - x.error, rounding);
   const double high = format.round(x.value + x.error, rounding);
-  if (is_unspecified(x) || std::isnan(value)) return {value, x.error};
-  return {value, low == high ? 0 : std::fmax(value - low, high - value)};
+  // Of an infinite value, the distance to an infinite end is NaN and does not count.
+  const double below = value - low;
+  const double above = high - value;
+  const double reach = (below > above) | std::isnan(above) ? below : above;
+  return {value, is_unspecified(x) | std::isnan(value) ? x.error : low == high ? 0 : reach};
 }
 
 Bounded inverse_sqrt(Bounded x) {

@@ -14,8 +14,25 @@ inline constexpr double kRoundoff = 0x1p-24;    // the relative error of one flo
 inline constexpr double kUnderflow = 0x1p-126;  // its absolute error, if the device flushes subnormal results
 inline constexpr double kUnspecified = std::numeric_limits<double>::infinity();
 
+// |x|, with infinities and NaN as 0: what the finite terms of a sum can add up to.
+inline double finite_size(double x) { return std::abs(x) < kUnspecified ? std::abs(x) : 0; }
+
+// Half an ulp of the largest partial sum that any order can reach: that of all terms of one sign.
+inline double addition_error(double sum, double magnitude, double terms) {
+  const double largest = (magnitude + std::abs(sum)) / 2 * (1 + 2 * kRoundoff * terms);
+  return largest > kFloat32.max() ? kUnspecified : kFloat32.ulp(largest) / 2;
+}
+
 // For a sum of `terms` exact terms, in any order and grouping. `magnitude` is the sum of the finite |terms|.
-double sum_error(double sum, double magnitude, std::int64_t terms);
+inline double sum_error(double sum, double magnitude, double terms) {
+  const double each = addition_error(sum, magnitude, terms);
+  double error = each == kUnspecified ? each : (terms - 1) * each + 2 * terms * kUnderflow;
+  // Huge terms of one sign overflow in any order.
+  if (magnitude > 2 * kFloat32.max()) error = std::abs(sum) == magnitude ? 0 : error;
+  // Finite terms that overflow may meet an infinity of the other sign.
+  if (std::isinf(sum)) error = magnitude > kFloat32.max() ? kUnspecified : 0;
+  return std::isnan(sum) ? 0 : magnitude == 0 ? 0 : error;
+}
 
 // Whether every partial sum of the terms, in any order, is a normal float32 or 0.
 bool sums_exactly(std::span<const double> terms);
@@ -27,6 +44,15 @@ double repeats(std::span<const double> values);
 // Rounding errors count as independent, but for terms that come `repeats` at a time and for the bias that the
 // terms show.
 double long_sum_error(std::span<const double> terms, double repeats);
+
+struct LongSum {
+  double value;
+  double magnitude;  // of the finite terms
+  double error;
+};
+
+// The same where the terms are the exact products a[i] * b[i].
+LongSum long_dot(std::span<const double> a, std::span<const double> b, double repeats);
 
 // A true value, and how far a float32 computation of it may be. Operators follow the error through a formula.
 struct Bounded {

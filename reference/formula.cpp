@@ -7,6 +7,7 @@
 
 #include "npuref/core/convert.h"
 #include "npuref/core/parallel.h"
+#include "npuref/core/vectorise.h"
 
 namespace npuref::reference {
 namespace {
@@ -19,15 +20,15 @@ std::span<const double> span_of(const Vector& vector) {
   return {vector.data(), static_cast<std::size_t>(vector.size())};
 }
 
-// |x|, with infinities and NaN as 0: what the finite terms of a sum can add up to.
 template <class Derived>
 auto finite_abs(const Eigen::ArrayBase<Derived>& x) {
-  return x.unaryExpr([](double value) { return std::abs(value) < kUnspecified ? std::abs(value) : 0; });
+  return x.unaryExpr([](double value) { return finite_size(value); });
 }
 
-// The error of a sum of products, each of which has met up to three roundings.
-double dot_error(const Exact& terms, double repeats) {
-  return long_sum_error(span_of(terms), repeats) + 3 * kRoundoff * finite_abs(terms).sum();
+// A sum of products, each of which has met up to three roundings.
+Bounded rounded_dot(std::span<const double> a, std::span<const double> b, double repeats) {
+  const LongSum sum = long_dot(a, b, repeats);
+  return {sum.value, sum.error + 3 * kRoundoff * sum.magnitude};
 }
 
 // One member of each element, as a vector of its own.
@@ -36,24 +37,76 @@ auto member_of(const Values& values, double Bounded::* member) {
       values.size() == 0 ? nullptr : &(values(0).*member), values.size());
 }
 
+struct Columns {
+  const double* first;
+  std::int64_t rows;
+  std::int64_t stride;
+};
+
+// Gives `sums` their errors, in one pass over the terms.
+NPUREF_FOR_EACH_CPU void bound_weighted_sums(Columns terms, const Bounded* weights, std::int64_t count,
+                                             double roundoff, const double* sums, Bounded* bounded) {
+  constexpr std::int64_t kRun = 512;
+  std::array<double, kRun> magnitudes;
+  std::array<double, kRun> inherited;
+  for (std::int64_t first = 0; first < terms.rows; first += kRun) {
+    const std::int64_t size = std::min(kRun, terms.rows - first);
+    std::fill_n(magnitudes.begin(), size, 0);
+    std::fill_n(inherited.begin(), size, 0);
+    // Two terms at a time, which halves the stores. A lone last one is paired with itself at weight 0.
+    for (std::int64_t k = 0; k < count; k += 2) {
+      const bool is_pair = k + 1 < count;
+      const double* const a = terms.first + k * terms.stride + first;
+      const double* const b = is_pair ? a + terms.stride : a;
+      const Bounded u(finite_size(weights[k].value), weights[k].error);
+      const Bounded v(is_pair ? finite_size(weights[k + 1].value) : 0, is_pair ? weights[k + 1].error : 0);
+#pragma omp simd
+      for (std::int64_t i = 0; i < size; ++i) {
+        magnitudes[i] += finite_size(a[i]) * u.value + finite_size(b[i]) * v.value;
+        inherited[i] += finite_size(a[i]) * u.error + finite_size(b[i]) * v.error;
+      }
+    }
+#pragma omp simd
+    for (std::int64_t i = 0; i < size; ++i) {
+      bounded[first + i].value = sums[first + i];
+      bounded[first + i].error =
+          roundoff * magnitudes[i] + inherited[i] + sum_error(sums[first + i], magnitudes[i], count);
+    }
+  }
+}
+
 // Each product adds `roundoff` of itself to the error of its weight.
 Values sum_of_columns(const Eigen::Ref<const ExactMatrix>& terms, const Values& weights, double roundoff) {
   const Exact sum = terms.matrix() * member_of(weights, &Bounded::value);
   const auto errors = member_of(weights, &Bounded::error);
   if (!bounds_wanted || errors.sum() == kUnspecified)
     return sum.unaryExpr([](double value) { return Bounded(value, kUnspecified); });
-  const ExactMatrix sizes = finite_abs(terms);
-  const Exact magnitude = sizes.matrix() * finite_abs(member_of(weights, &Bounded::value).array()).matrix();
-  Exact inherited = roundoff * magnitude;
-  if (errors.sum() > 0) inherited.matrix().noalias() += sizes.matrix() * errors;
-  return Values::NullaryExpr(sum.size(), [&](Eigen::Index i) {
-    return Bounded(sum(i), inherited(i) + sum_error(sum(i), magnitude(i), terms.cols()));
-  });
+  Values bounded(sum.size());
+  bound_weighted_sums({terms.data(), terms.rows(), terms.outerStride()}, weights.data(), weights.size(),
+                      roundoff, sum.data(), bounded.data());
+  return bounded;
+}
+
+NPUREF_FOR_EACH_CPU double largest_finite(std::span<const double> values) {
+  double most = 0;
+#pragma omp simd reduction(max : most)
+  for (std::size_t i = 0; i < values.size(); ++i) most = std::max(most, finite_size(values[i]));
+  return most;
 }
 
 // A sum that overflows float32 is infinite from there on, which its true value does not follow.
 Bounded partial_result(double value, double error) {
   return {value, std::isfinite(value) && std::abs(value) > kFloat32.max() ? kUnspecified : error};
+}
+
+// Every row makes and frees large temporaries. glibc gives such memory back to the system, and then takes
+// page faults on it again, unless it has once seen a larger block freed.
+void keep_freed_memory() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    void* volatile block = ::operator new(31 << 20);
+    ::operator delete(block);
+  });
 }
 
 Bounded reciprocal_of(Eigen::Index count) { return {1.0 / count, kRoundoff / count}; }
@@ -91,8 +144,9 @@ Bounded largest(const Values& x) {
 }
 
 Bounded mean_square(const Exact& x) {
-  const double error = bounds_wanted ? dot_error(x.square(), repeats(span_of(x))) : 0;
-  return partial_result(x.square().sum(), error) * reciprocal_of(x.size());
+  const Bounded squares =
+      bounds_wanted ? rounded_dot(span_of(x), span_of(x), repeats(span_of(x))) : Bounded(x.square().sum(), 0);
+  return partial_result(squares.value, squares.error) * reciprocal_of(x.size());
 }
 
 Values weighted_sum(const Eigen::Ref<const ExactMatrix>& terms, const Values& weights) {
@@ -114,20 +168,22 @@ Values weighted_sum(const Eigen::Ref<const ExactMatrix>& terms, const Values& we
 }
 
 Values Projection::operator*(const Exact& vector) const {
-  const Exact sums = (transposed_.matrix().transpose() * vector.matrix()).array() + 0;  // never -0
-  if (!bounds_wanted) return sums.cast<Bounded>();
+  // Adding 0 leaves no -0.
+  if (!bounds_wanted)
+    return ((transposed_.matrix().transpose() * vector.matrix()).array() + 0).cast<Bounded>();
   std::call_once(measured_, [&] {
     magnitudes_ = finite_abs(transposed_).colwise().sum().transpose();
-    repeats_ =
-        Exact::NullaryExpr(sums.size(), [&](Eigen::Index k) { return repeats(span_of(transposed_.col(k))); });
+    repeats_ = Exact::NullaryExpr(transposed_.cols(),
+                                  [&](Eigen::Index k) { return repeats(span_of(transposed_.col(k))); });
   });
   const double vector_repeats = repeats(span_of(vector));
-  const double most = finite_abs(vector).maxCoeff();
-  return Values::NullaryExpr(sums.size(), [&](Eigen::Index k) {
+  const double most = largest_finite(span_of(vector));
+  return Values::NullaryExpr(transposed_.cols(), [&](Eigen::Index k) {
     // Products repeat only as often as both of their factors do. The vector's elements may have been flushed.
-    const double error = dot_error(vector * transposed_.col(k), std::min(vector_repeats, repeats_(k))) +
-                         (most > 0 ? kUnderflow * magnitudes_(k) : 0);
-    return Bounded(sums(k), most > kFloat32.max() ? kUnspecified : error);
+    const Bounded sum =
+        rounded_dot(span_of(vector), span_of(transposed_.col(k)), std::min(vector_repeats, repeats_(k)));
+    const double flushed = most > 0 ? kUnderflow * magnitudes_(k) : 0;
+    return Bounded(sum.value, most > kFloat32.max() ? kUnspecified : sum.error + flushed);
   });
 }
 
@@ -177,6 +233,18 @@ struct Row::Shared {
     if (is_new) sink.declare(output.position, output.dtype, std::move(shape), output.rounding);
     return entry->second;
   }
+
+  // Those after the first that hold the elements. Nothing if one is of another output, which may need them
+  // all.
+  std::optional<std::vector<std::int64_t>> later_rows_of(const Elements& elements) const {
+    std::set<std::int64_t> found;
+    for (const auto& [output, indices] : elements) {
+      if (!extents.contains(output)) return std::nullopt;
+      const std::int64_t size = std::max<std::int64_t>(element_count(extents.at(output)), 1);
+      for (const std::int64_t index : indices) found.insert(index / size);
+    }
+    return std::vector(found.lower_bound(1), found.lower_bound(count));
+  }
 };
 
 ExactMatrix Row::exact(std::span<const Tensor> list) const {
@@ -188,27 +256,48 @@ ExactMatrix Row::exact(std::span<const Tensor> list) const {
   return columns;
 }
 
-void Row::put(const Output& output, std::span<const Bounded> values, std::span<const std::int64_t> extents) {
+Stream& Row::declare(const Output& output, std::span<const std::int64_t> extents) {
   auto entry =
       std::ranges::find(streams_, output.position, [](auto& s) { return s.first.output().position; });
   if (entry == streams_.end())
     entry = streams_.emplace(entry, Stream(shared_->sink, output), shared_->declare(output, extents));
-  if (!std::ranges::equal(entry->second, extents) || std::ssize(values) != element_count(extents))
+  if (!std::ranges::equal(entry->second, extents))
     throw std::logic_error("the rows of one output differ in their extents");
-  if (shared_->count > 0) entry->first.put(index_ * std::ssize(values), values);
+  return entry->first;
+}
+
+void Row::put(const Output& output, std::span<const Bounded> values, std::span<const std::int64_t> extents) {
+  if (std::ssize(values) != element_count(extents))
+    throw std::logic_error("a row's values do not fill its extents");
+  Stream& stream = declare(output, extents);
+  if (shared_->count > 0) stream.put(index_ * std::ssize(values), values);
 }
 
 void for_each_row(Sink& sink, const Shape& rows, std::int64_t work,
                   const std::function<void(Row&)>& formula) {
+  keep_freed_memory();
   Row::Shared shared{sink, rows, element_count(rows)};
   const std::int64_t grain = 8 * kTaskElements / std::max<std::int64_t>(work, 8);
-  parallel_for(std::max<std::int64_t>(shared.count, 1), grain, [&](std::int64_t begin, std::int64_t end) {
-    const std::shared_ptr<bool> restore(&bounds_wanted, [](bool* wanted) { *wanted = true; });
-    bounds_wanted = sink.wants_bounds();
-    Row row(shared);
-    for (row.index_ = begin; row.index_ < end; ++row.index_) formula(row);
-    for (auto& [stream, extents] : row.streams_) stream.flush();
-  });
+  const auto run = [&](std::int64_t count, const std::function<std::int64_t(std::int64_t)>& index_of) {
+    parallel_for(count, grain, [&](std::int64_t begin, std::int64_t end) {
+      const std::shared_ptr<bool> restore(&bounds_wanted, [](bool* wanted) { *wanted = true; });
+      bounds_wanted = sink.wants_bounds();
+      Row row(shared);
+      for (std::int64_t i = begin; i < end; ++i) {
+        row.index_ = index_of(i);
+        formula(row);
+      }
+      for (auto& [stream, extents] : row.streams_) stream.flush();
+    });
+  };
+  if (sink.wanted() == nullptr || shared.count <= 1)
+    return run(std::max<std::int64_t>(shared.count, 1), std::identity());
+
+  run(1, std::identity());  // which tells what the formula puts
+  const std::optional<std::vector<std::int64_t>> wanted = shared.later_rows_of(*sink.wanted());
+  if (!wanted) return run(shared.count - 1, [](std::int64_t i) { return i + 1; });
+  run(std::ssize(*wanted), [&](std::int64_t i) { return (*wanted)[i]; });
+  throw Sink::Satisfied();
 }
 
 }  // namespace npuref::reference

@@ -4,6 +4,7 @@
 #include <functional>
 #include <mutex>
 
+#include "npuref/core/vectorise.h"
 #include "npuref/reference/error_bounds.h"
 #include "npuref/reference/reference.h"
 
@@ -44,10 +45,24 @@ inline Exact read(const Tensor& tensor) { return read(tensor, 0, tensor.size());
 inline Values values_of(const Tensor& tensor) { return read(tensor).cast<Bounded>(); }
 
 // Arrays also have Eigen's + - * /, abs(), square(), sqrt(), exp(), log() and tanh(). For the other functions
-// of error_bounds.h, use unaryExpr().
+// of error_bounds.h, use unaryExpr() or elementwise().
 template <class Derived>
 auto sigmoid(const Eigen::ArrayBase<Derived>& x) {
   return x.unaryExpr([](Bounded element) { return sigmoid(element); });
+}
+
+// Replaces each x[i] by function(x[i], others[i]...). On long rows it is several times as fast as Eigen's own
+// loop.
+template <class Function, class... Others>
+NPUREF_FOR_EACH_CPU void elementwise(Eigen::Ref<Values> x, const Function function, const Others&... others) {
+  [&](Bounded* const to, const Eigen::Index size, const auto* const... from) {
+#pragma GCC ivdep
+    for (Eigen::Index i = 0; i < size; ++i) {
+      const auto [value, error] = function(Bounded(to[i].value, to[i].error), from[i]...);
+      to[i].value = value;
+      to[i].error = error;
+    }
+  }(x.data(), x.size(), others.data()...);
 }
 
 // Each of these sums holds for any order of its terms, which Eigen's own sum() does not.
@@ -111,7 +126,8 @@ class Row;
 
 // Runs `formula` for each index of the dims `rows`, on several threads; one row reads about `work` elements.
 // An output's shape is `rows`, followed by the extents of what the formula puts. Where there is no row, the
-// formula runs once on zeros to find them.
+// formula runs once on zeros to find them. If the sink wants only a few elements, all of outputs that the
+// formula puts, only their rows are computed and the reference then ends.
 void for_each_row(Sink& sink, const Shape& rows, std::int64_t work, const std::function<void(Row&)>& formula);
 
 // All but the last `trailing` dims.
@@ -139,6 +155,8 @@ class Row {
         std::span(extents).last(Derived::ColsAtCompileTime == 1 ? 1 : 2));
   }
   void put(const Output& output, std::span<const Bounded> values, std::span<const std::int64_t> extents);
+  // Announces an output ahead of put(), so that Sink::given() knows it.
+  Stream& declare(const Output& output, std::span<const std::int64_t> extents);
 
  private:
   friend void for_each_row(Sink&, const Shape&, std::int64_t, const std::function<void(Row&)>&);

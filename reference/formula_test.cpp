@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <atomic>
 #include <cmath>
 
 #include "npuref/core/convert.h"
@@ -61,6 +62,27 @@ TEST(ForEachRow, RefusesRowsOfUnequalExtents) {
   Recorder sink;
   EXPECT_THROW(for_each_row(sink, {2}, 1, [](Row& row) { row.put({0}, Values::Zero(row.index() + 1)); }),
                std::logic_error);
+}
+
+TEST(ForEachRow, ComputesOnlyTheRowsThatASampleNeeds) {
+  // Output 0 is the row's index, twice. Output 1 is a sum that the rows leave behind.
+  const Operator op{.signature = {.name = "Count", .outputs = {{"index"}, {"sum"}}},
+                    .reference = [](const Call&, Sink& sink) {
+                      std::atomic<std::int64_t> sum = 0;
+                      for_each_row(sink, {100}, 1, [&](Row& row) {
+                        sum += row.index();
+                        row.put({0}, Values::Constant(2, row.index()));
+                      });
+                      sink.declare(1, DType::Float32, {1});
+                      sink.put(0, 200, std::vector<double>(1, sum));
+                    }};
+  Recorder few;
+  sample(Call(op), {{0, {14, 15, 199}}}, few);
+  EXPECT_THAT(few.values, ElementsAre(0, 0, 7, 7, 99, 99));
+  Recorder all;
+  sample(Call(op), {{0, {14}}, {1, {0}}}, all);
+  EXPECT_EQ(all.values.size(), 201U);
+  EXPECT_EQ(all.values.back(), 4950);
 }
 
 TEST(Formula, BoundsAFloat32SoftmaxFarBelowA16BitStep) {

@@ -6,9 +6,11 @@ namespace {
 enum Position { kHin, kPost, kRes, kInvRms, kMix, kPre };
 
 // A factor of the product, as the matrix unit takes it.
-ExactMatrix factor(const Call& call, ExactMatrix x) {
-  if (call.integer("op_impl_mode") != 1 || call.soc() == Soc::Ascend910B) return x;
-  return x.unaryExpr([](double v) { return kHFloat32.round(kFloat32.round(v), Rounding::NearestAway); });
+template <class Array>
+Array factor(const Call& call, Array x) {
+  if (call.integer("op_impl_mode") == 1 && call.soc() != Soc::Ascend910B)
+    x = x.unaryExpr([](double v) { return kHFloat32.round(static_cast<float>(v), Rounding::NearestAway); });
+  return x;
 }
 
 // One alpha for each element of z, whose sections are n, n and the rest.
@@ -35,7 +37,7 @@ void compute(const Call& call, Sink& sink) {
   for_each_row(sink, leading_dims(x, 2), length, [&](Row& token) {
     const Exact v = token.exact(x);
     const Bounded inv_rms = inverse_sqrt(mean_square(v) + norm_eps);
-    const Values h_mix = phi * factor(call, v * gamma);
+    const Values h_mix = phi * factor<Exact>(call, v * gamma);
     const Values z = h_mix * inv_rms * alpha + bias;
     const Values h_pre = sigmoid(z.head(n)) + hc_eps;
     const Values h_post = 2 * sigmoid(z.segment(n, n)) + post_eps;

@@ -22,11 +22,15 @@ class MxScaleRule {
 
   std::uint8_t code(float amax) const;
 
-  // x / scale, saturated. Under two of the rules a block of code 0 becomes zeros.
-  double scaled(double x, std::uint8_t code) const {
-    const double quotient = std::abs(x) * power_of_two(127 - code);
-    const bool flushed = code == 0 && (rule_ == Rule::Ocp || rule_ == Rule::Threshold);
-    return std::copysign(flushed || quotient <= underflow_ ? 0 : std::min(quotient, format_max_), x);
+  // 1 / scale. Under two of the rules a block of code 0 becomes zeros.
+  double factor(std::uint8_t code) const {
+    return code == 0 && (rule_ == Rule::Ocp || rule_ == Rule::Threshold) ? 0 : power_of_two(127 - code);
+  }
+
+  // x times such a factor, saturated.
+  double scaled(double x, double factor) const {
+    const double quotient = std::abs(x) * factor;
+    return std::copysign(quotient > format_max_ ? format_max_ : quotient > underflow_ ? quotient : 0, x);
   }
 
   // Whether the device's kernel may give this block code 0 in place of 1.

@@ -9,7 +9,7 @@ namespace {
 enum Position { kInputGrad, kWeightGrad };
 
 // The sum of products that are exact in float32.
-Bounded long_dot(const ExactMatrix& a, const ExactMatrix& b, bool with_bound) {
+Bounded exact_dot(const ExactMatrix& a, const ExactMatrix& b, bool with_bound) {
   const ExactMatrix products = a * b;
   const std::span<const double> terms(products.data(), products.size());
   return {products.sum(), with_bound ? long_sum_error(terms, repeats(terms)) : 0};
@@ -53,7 +53,7 @@ void compute(const Call& call, Sink& sink) {
     for (std::int64_t m = 0; m < windows; ++m)
       tokens.col(m) = read(input, ((first_rows[m] + k) * heads + h) * width, width);
     const ExactMatrix gradients = read(gradient, h * width, width, windows, heads * width);
-    row.put({kWeightGrad, dtype}, long_dot(gradients, tokens, sink.wants_bounds()));
+    row.put({kWeightGrad, dtype}, exact_dot(gradients, tokens, sink.wants_bounds()));
   });
 }
 

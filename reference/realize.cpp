@@ -2,6 +2,7 @@
 #include <stdexcept>
 
 #include "npuref/core/convert.h"
+#include "npuref/core/float_environment.h"
 #include "npuref/reference/reference.h"
 
 namespace npuref::reference {
@@ -58,7 +59,24 @@ class Store : public Sink {
 
 }  // namespace
 
+bool Sink::wants(std::size_t output, std::int64_t begin, std::int64_t end) const {
+  if (wanted_ == nullptr) return true;
+  const auto found = wanted_->find(output);
+  return found != wanted_->end() && found->second.lower_bound(begin) != found->second.lower_bound(end);
+}
+
+void sample(const Call& call, const Elements& wanted, Sink& sink) {
+  const StandardFloats standard_floats;
+  sink.wanted_ = &wanted;
+  try {
+    call.op().reference(call, sink);
+  } catch (const Sink::Satisfied&) {
+    return;
+  }
+}
+
 NamedTensors realize(const Call& call) {
+  const StandardFloats standard_floats;
   Store store(call.signature());
   call.op().reference(call, store);
   return store.take();

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
 #include <span>
 
 #include "npuref/core/error.h"
@@ -16,6 +18,9 @@ class NoVerdict : public Error {
  public:
   using Error::Error;
 };
+
+// Flat indices, by the output's position in the signature.
+using Elements = std::map<std::size_t, std::set<std::int64_t>>;
 
 class Sink {
  public:
@@ -43,7 +48,23 @@ class Sink {
 
   // Says that the bounds are estimated and not derived, which reports then repeat.
   virtual void bounds_are_estimated() {}
+
+  // Whether any of an output's elements in [begin, end) is needed. A reference may leave out the others.
+  bool wants(std::size_t output, std::int64_t begin, std::int64_t end) const;
+  // Null if all are needed.
+  const Elements* wanted() const { return wanted_; }
+
+  // Ends a reference that has given every wanted element.
+  struct Satisfied : std::exception {};
+
+ private:
+  friend void sample(const Call& call, const Elements& wanted, Sink& sink);
+
+  const Elements* wanted_ = nullptr;
 };
+
+// Runs the call's reference for at least the `wanted` elements.
+void sample(const Call& call, const Elements& wanted, Sink& sink);
 
 // Runs the call's reference and stores its rounded values: the produced outputs, in signature order.
 NamedTensors realize(const Call& call);

@@ -20,11 +20,10 @@ std::uint8_t scale_code(const MxScaleRule& rule, Bounded amax, std::optional<dou
   return is_right ? chosen : code(amax.value);
 }
 
-Bounded scaled(const MxScaleRule& rule, Bounded x, std::uint8_t code) {
-  const double value = rule.scaled(x.value, code);
-  if (x.error == 0) return {value, 0};
-  return {value, std::max(rule.scaled(x.value + x.error, code) - value,
-                          value - rule.scaled(x.value - x.error, code))};
+Bounded scaled(const MxScaleRule& rule, Bounded x, double factor) {
+  const double value = rule.scaled(x.value, factor);
+  return {value, std::max(rule.scaled(x.value + x.error, factor) - value,
+                          value - rule.scaled(x.value - x.error, factor))};
 }
 
 }  // namespace
@@ -36,21 +35,21 @@ void compute(const Call& call, Sink& sink) {
   const Values beta = call.has_input("beta") ? values_of(call.input("beta")) : Values();
   const std::int64_t length = gamma.size();
   const std::int64_t pairs = ceil_div(length, 2 * kBlock);
-  const FloatFormat& format = *float_format(x.dtype());
+  const FloatFormat format = *float_format(x.dtype());
   const MxScaleRule rule(call);
   const Output y{kY, static_cast<DType>(call.integer("dst_type")), rounding_of(call.text("round_mode"))};
-  // Declared at once, as the judge reads the device's scales only then.
-  Shape scale_shape = leading_dims(x, 1);
-  scale_shape.insert(scale_shape.end(), {pairs, 2});
-  sink.declare(kScale, DType::Float8E8M0, scale_shape);
+  const Output scale{.position = kScale, .dtype = DType::Float8E8M0, .bit_exact = true};
 
   for_each_row(sink, leading_dims(x, 1), length, [&](Row& row) {
     const Exact v = row.exact(x);
     const Bounded rstd = inverse_sqrt(mean_square(v) + call.real("epsilon"));
-    Values z = v.cast<Bounded>() * rstd * gamma;
-    if (call.has_input("beta")) z = z + beta;
-    z = z.unaryExpr([&](Bounded element) { return rounded_to(format, element); });
+    Values z = v.cast<Bounded>();
+    elementwise(z, std::multiplies<>(), Values(Values::Constant(length, rstd)));
+    elementwise(z, std::multiplies<>(), gamma);
+    if (call.has_input("beta")) elementwise(z, std::plus<>(), beta);
+    elementwise(z, [=](Bounded element) { return rounded_to(format, element); });
 
+    row.declare(scale, std::array<std::int64_t, 2>{pairs, 2});
     ValueMatrix scales = ValueMatrix::Constant(2, pairs, decode_e8m0(0));
     for (std::int64_t b = 0; b * kBlock < length; ++b) {
       auto block = z.segment(b * kBlock, std::min(kBlock, length - b * kBlock));
@@ -60,17 +59,15 @@ void compute(const Call& call, Sink& sink) {
           scale_code(rule, amax, has_choice ? sink.given(kScale, row.index() * 2 * pairs + b) : std::nullopt);
       const bool is_open = amax.error == kUnspecified;
       scales(b) = {decode_e8m0(code), is_open ? kUnspecified : 0};
-      block = block.unaryExpr([&](Bounded element) {
-        if (code == kE8M0NaN) return unspecified(0);
-        return is_open ? unspecified(rule.scaled(element.value, code)) : scaled(rule, element, code);
+      elementwise(block, [rule, factor = rule.factor(code)](Bounded element) {
+        return scaled(rule, element, factor);
       });
+      if (is_open) block = block.unaryExpr(&unspecified);
+      if (code == kE8M0NaN) block = unspecified(0);
     }
     row.put(y, z);
+    row.put(scale, scales);
     if (call.flag("output_rstd")) row.put({kRstd}, Values::Constant(1, rstd));
-    if (x.size() == 0) return;
-    Stream stream(sink, {.position = kScale, .bit_exact = true});
-    stream.put(row.index() * 2 * pairs, scales, 2);
-    stream.flush();
   });
 }
 

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 
 #include "npuref/core/float_format.h"
+#include "npuref/core/vectorise.h"
 
 namespace npuref::ttk {
 namespace {
@@ -30,33 +32,66 @@ std::optional<Limits> limits_of(DType dtype) {
 }
 
 bool same_value(double a, double b) {
-  return std::isnan(a) ? std::isnan(b) : a == b && std::signbit(a) == std::signbit(b);
+  return (std::bit_cast<std::uint64_t>(a) == std::bit_cast<std::uint64_t>(b)) |
+         (std::isnan(a) & std::isnan(b));
+}
+
+// TTK works in float32.
+double error_of(double golden, double actual) { return static_cast<float>(std::abs(actual - golden)); }
+
+struct Errors {
+  std::int64_t finite;
+  std::int64_t mismatched;
+  std::int64_t outside;
+  double relative_sum;
+  double largest_relative;
+  double largest;
+};
+
+// Errors from `infinite` up count as mismatches.
+NPUREF_FOR_EACH_CPU Errors errors_of(std::span<const double> golden, std::span<const double> actual,
+                                     const Limits limits, double infinite) {
+  std::int64_t finite = 0;
+  std::int64_t mismatched = 0;
+  std::int64_t outside = 0;
+  double relative_sum = 0;
+  double largest_relative = 0;
+  double largest = 0;
+#pragma omp simd reduction(+ : finite, mismatched, outside, relative_sum) \
+    reduction(max : largest_relative, largest)
+  for (std::size_t i = 0; i < golden.size(); ++i) {
+    const bool is_finite = error_of(golden[i], actual[i]) < infinite;
+    const double error = is_finite ? error_of(golden[i], actual[i]) : 0;
+    const double size = is_finite ? std::abs(golden[i]) : 0;
+    const double relative = error / (size + 1e-7);
+    finite += is_finite ? 1 : 0;
+    mismatched += is_finite | same_value(golden[i], actual[i]) ? 0 : 1;
+    outside += error > static_cast<float>(limits.atol + limits.rtol * size) ? 1 : 0;
+    relative_sum += relative;
+    largest_relative = std::max(largest_relative, relative);
+    largest = std::max(largest, error);
+  }
+  return {finite, mismatched, outside, relative_sum, largest_relative, largest};
 }
 
 }  // namespace
 
 void Tally::add(std::span<const double> golden, std::span<const double> actual, std::int64_t offset) {
   const std::optional<Limits> limits = limits_of(dtype_);
+  const Errors errors = errors_of(golden, actual, limits.value_or(Limits{}), limits ? INFINITY : 0);
   Tally part(dtype_);
   part.count_ = std::ssize(golden);
-  for (std::size_t i = 0; i < golden.size(); ++i) {
-    const double error = static_cast<float>(std::abs(actual[i] - golden[i]));  // TTK works in float32
-    if (!limits || !std::isfinite(error)) {
-      part.mismatched_ += same_value(golden[i], actual[i]) ? 0 : 1;
-      continue;
-    }
-    ++part.finite_;
-    if (error == 0) continue;
-    const double size = std::abs(golden[i]);
-    const double relative = error / (size + 1e-7);
-    part.outside_ += error > static_cast<float>(limits->atol + limits->rtol * size) ? 1 : 0;
-    part.relative_sum_ += relative;
-    part.largest_relative_ = std::max(part.largest_relative_, relative);
-    if (error > part.largest_error_) {
-      part.index_of_largest_ = offset + static_cast<std::int64_t>(i);
-      part.largest_error_ = error;
-      part.golden_at_largest_ = size;
-    }
+  part.finite_ = errors.finite;
+  part.mismatched_ = errors.mismatched;
+  part.outside_ = errors.outside;
+  part.relative_sum_ = errors.relative_sum;
+  part.largest_relative_ = errors.largest_relative;
+  part.largest_error_ = errors.largest;
+  if (errors.largest > 0) {
+    std::size_t i = 0;
+    while (error_of(golden[i], actual[i]) != errors.largest) ++i;
+    part.index_of_largest_ = offset + static_cast<std::int64_t>(i);
+    part.golden_at_largest_ = std::abs(golden[i]);
   }
   merge(part);
 }
