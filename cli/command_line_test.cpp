@@ -15,6 +15,13 @@ TEST_F(CommandLine, DescribesOperators) {
   EXPECT_THAT(npuref(2, ""), HasSubstr("compare"));
 }
 
+TEST_F(CommandLine, RefusesAVectorTargetThatTheCpuLacks) {
+  const std::string run =
+      std::string(NPUREF_PROGRAM) + " run DynamicMxQuant x=bf16[2]:1,2 -o out.safetensors";
+  EXPECT_THAT(npuref(2, "NPUREF_VECTOR_TARGET=MMX " + run, "env"), HasSubstr("is 'MMX'; this CPU has "));
+  npuref(0, "NPUREF_VECTOR_TARGET= " + run, "env");
+}
+
 TEST_F(CommandLine, InfersToJson) {
   EXPECT_THAT(npuref(0, "infer dynamic_mx_quant x=bf16[8,-1,70] dstType=e4m3 blocksize=33 --json out.json"),
               HasSubstr("mxscale=float8_e8m0[8,-1,2,2]"));

@@ -9,6 +9,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 
 HWY_BEFORE_NAMESPACE();
@@ -111,6 +112,23 @@ struct Float16 {
 struct Float32 {
   using Bits = std::uint32_t;
   static HWY_INLINE F32 load(const Bits* from) { return float_of(hn::LoadU(kU32, from)); }
+};
+
+// Takes consecutive vectors of output.
+struct Destination {
+  std::byte* next;
+  bool streams;  // past the cache, which needs `next` aligned
+
+  template <class Vector>
+  HWY_INLINE void put(Vector vector) {
+    auto* const to = reinterpret_cast<std::uint8_t*>(next);
+    if (streams) {
+      hn::Stream(hn::BitCast(kU8, vector), kU8, to);
+    } else {
+      hn::StoreU(hn::BitCast(kU8, vector), kU8, to);
+    }
+    next += sizeof vector;
+  }
 };
 
 // The next `count` floats or a whole vector of them, whichever is fewer. Other lanes are 0.

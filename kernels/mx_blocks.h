@@ -48,6 +48,7 @@ class BlockCursor {
   std::uint8_t* pair_;
 };
 
+inline constexpr std::int64_t kSmallBlock = 32;
 inline constexpr std::int64_t kBatchBlocks = 64;
 
 // Consecutive blocks of the last axis. The i-th is the elements from first + starts[i] to first + starts[i +
@@ -57,6 +58,8 @@ struct SmallBatch {
   std::int64_t count;
   std::int64_t first;
   const std::int64_t* starts;
+
+  bool is_whole_pairs() const { return count % 2 == 0 && starts[count] == count * kSmallBlock; }
 };
 
 // Cuts a range of blocks into batches, of which the latest two are valid.

@@ -52,6 +52,20 @@ class ElementEncoder {
     return hn::OrAnd(to_nearest(to_fixed_point(x & u16(0x7FFF), exponent_shift)), x, u16(0x8000));
   }
 
+  // A shorter way to the same, where every result is normal. The first step gives the magnitude with the
+  // format's exponent, and with the carry of its rounding added.
+  HWY_INLINE U16 scale_as_normal(U16 x, U16 exponent_shift) const {
+    return hn::SaturatedSub(x & u16(0x7FFF), exponent_shift + normal_shift_);
+  }
+  HWY_INLINE bool are_normal(U16 scaled) const {
+    return hn::AllFalse(kI16, hn::Lt(hn::BitCast(kI16, scaled), least_normal_));
+  }
+  HWY_INLINE U16 from_normal(U16 scaled, U16 x) const {
+    const U16 rounded =
+        signed_min(scaled + (hn::ShiftRightSame(x, dropped_bits_) & odd_bit_), largest_normal_);
+    return hn::ShiftLeftSame(rounded, 8 - dropped_bits_) | hn::AndNot(u16(0x7FFF), x);
+  }
+
   // The same two for `floor`, under which a negative element becomes zero only if its scaled value
   // underflows. For bfloat16 that is up to 2^(code - 261); where that is a subnormal, the shift's spare low
   // bits hold it.
@@ -80,6 +94,10 @@ class ElementEncoder {
     return hn::IfThenZeroElse(hn::RebindMask(kU16, is_nan), hn::OrAnd(rounded, x, u16(0x8000)));
   }
 
+  static HWY_INLINE U16 signed_min(U16 a, U16 b) {
+    return hn::BitCast(kU16, hn::Min(hn::BitCast(kI16, a), hn::BitCast(kI16, b)));
+  }
+
  private:
   ElementEncoder(const MxEncoding& job, const FloatFormat& format)
       : floor_(job.rounding == Rounding::Floor),
@@ -89,15 +107,16 @@ class ElementEncoder {
         underflow_shift_(exponent_shifts(hn::Set(kI16, 134))),
         subnormal_binades_(u16((format.mantissa_bits + 1) << 7)),
         largest_(u16(static_cast<int>(format.max_code) << (7 - format.mantissa_bits)) + subnormal_binades_),
+        dropped_bits_(7 - format.mantissa_bits),
+        least_normal_(hn::Set(kI16, static_cast<std::int16_t>(0x80 + (1 << dropped_bits_)))),
+        largest_normal_(largest_ - subnormal_binades_),
+        normal_shift_(subnormal_binades_ -
+                      u16((1 << dropped_bits_) / 2 - (job.rounding == Rounding::NearestAway ? 0 : 1))),
         first_normal_binade_(u16(format.mantissa_bits + 2)),
         carry_(u16(job.rounding == Rounding::NearestAway ? 0x80 : 0x7F)),
         odd_bit_(u16(job.rounding == Rounding::NearestAway ? 0 : 1)),
         // The device scales bfloat16 in bfloat16, where up to half the least subnormal becomes zero.
         underflow_(u16(job.x_dtype == DType::BFloat16 ? 0x8000 : 0)) {}
-
-  static HWY_INLINE U16 signed_min(U16 a, U16 b) {
-    return hn::BitCast(kU16, hn::Min(hn::BitCast(kI16, a), hn::BitCast(kI16, b)));
-  }
 
   // The saturated code with 8 fraction bits, exact from half the least subnormal up and 0 below that.
   HWY_INLINE U16 to_fixed_point(U16 magnitude, U16 exponent_shift) const {
@@ -129,6 +148,10 @@ class ElementEncoder {
   U16 underflow_shift_;
   U16 subnormal_binades_;
   U16 largest_;
+  int dropped_bits_;
+  I16 least_normal_;
+  U16 largest_normal_;
+  U16 normal_shift_;
   U16 first_normal_binade_;
   U16 carry_;
   U16 odd_bit_;

@@ -134,6 +134,14 @@ class TileEncoder {
       with_codes(batch.count, [=, this]<class Steps>(Steps steps) NPUREF_INLINE_LAMBDA {
         HWY_ALIGN typename Steps::Slot slots[kBatchBlocks];
         fill_slots(steps, codes_, batch.count, slots);
+        if constexpr (std::is_same_v<Steps, PlainSteps<Format, false>>) {
+          if (batch.is_whole_pairs()) {
+            const bool is_alike = next.is_whole_pairs() && next.count == batch.count;
+            encode_pairs(batch, slots, is_alike ? next.first - batch.first : 0);
+            for (std::int64_t i = 0; i < next.count && !is_alike; ++i) find_maxima(next, i);
+            return;
+          }
+        }
         std::uint8_t* const to = writer_.append(batch.first, batch.starts[batch.count]);
         const ElementEncoder elements = elements_;
         const std::uintptr_t lead = job_.lead;
@@ -155,8 +163,51 @@ class TileEncoder {
     }
   }
 
+  // The same for a batch with no short block. Meanwhile finds the maxima of the blocks `ahead` elements on.
+  HWY_NOINLINE void encode_pairs(const SmallBatch batch, const std::uint16_t* slots, std::int64_t ahead) {
+    using Steps = PlainSteps<Format, false>;
+    constexpr int kSteps = 2 * kSmallBlock / kStep;
+    const Bits* x = static_cast<const Bits*>(job_.x) + batch.first;
+    Destination to = writer_.destination(batch.first, batch.count * kSmallBlock);
+    const ElementEncoder elements = elements_;
+    const std::uintptr_t lead = job_.lead;
+    // FP8 has so many binades that few pairs of blocks hold a subnormal or a zero.
+    const bool is_fp8 = bit_width(job_.y_dtype) == 8;
+    for (std::int64_t i = 0; i < batch.count; i += 2, x += 2 * kSmallBlock) {
+      prefetch_after(x, 2 * kSmallBlock, lead);
+#pragma GCC unroll 2
+      for (std::int64_t block = 0; block < 2; ++block) {
+        hn::Store(Input::small_block_maxima(x + ahead + block * kSmallBlock, kSmallBlock), kTag,
+                  largest_ + (i + block) * kWidth);
+      }
+      const auto scaling = [&](int j)
+                               NPUREF_INLINE_LAMBDA { return Steps::broadcast(slots[i + 2 * j / kSteps]); };
+      const auto put = [&](const auto& step) NPUREF_INLINE_LAMBDA {
+#pragma GCC unroll 4
+        for (int j = 0; j < kSteps; j += 2) to.put(codes_of(step(j), step(j + 1)));
+      };
+      if (is_fp8) {
+        U16 values[kSteps];
+        U16 scaled[kSteps];
+        U16 least = u16(0x7FFF);
+#pragma GCC unroll 8
+        for (int j = 0; j < kSteps; ++j) {
+          values[j] = Steps::load_bfloat16(x + j * kStep);
+          scaled[j] = elements.scale_as_normal(values[j], scaling(j));
+          least = j == 0 ? scaled[j] : ElementEncoder::signed_min(least, scaled[j]);
+        }
+        if (HWY_LIKELY(elements.are_normal(least))) {
+          put([&](int j) NPUREF_INLINE_LAMBDA { return elements.from_normal(scaled[j], values[j]); });
+          continue;
+        }
+      }
+      put([&](int j) NPUREF_INLINE_LAMBDA { return Steps::encode(elements, x + j * kStep, scaling(j)); });
+    }
+  }
+
   // A block of all columns is one run of memory, and a vector holds several of its rows.
   HWY_NOINLINE void encode_narrow(Range blocks) {
+    if (blocks.size() == 0) return;
     const Input input = input_;
     const std::int64_t inner = job_.inner;
     const std::int64_t batch = std::clamp<std::int64_t>(kSlots / (job_.blocksize * inner), 1, kBatchBlocks);

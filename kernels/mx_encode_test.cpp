@@ -53,6 +53,20 @@ TEST(MxEncode, EverySixteenBitInputMatchesTheReference) {
   }
 }
 
+// Whole blocks take a shorter way if all their results are normal, so here one element of 64 decides that.
+TEST(MxEncode, EverySixteenBitInputMatchesTheReferenceInWholeBlocks) {
+  for (const DType dtype : {DType::BFloat16, DType::Float16}) {
+    const Tensor pairs = every_code(dtype);
+    std::vector<std::uint16_t> codes;
+    for (std::size_t i = 0; i < 0x10000; ++i) {
+      codes.insert(codes.end(), 64, pairs.as<std::uint16_t>()[2 * i + 1]);
+      codes[64 * i + i % 61] = pairs.as<std::uint16_t>()[2 * i];
+    }
+    for (const Mode& mode : {kModes[0], kModes[3]})
+      expect_reference_bytes(quant_call(Tensor::of(dtype, codes), mode, "rint"));
+  }
+}
+
 // Under `floor` a tiny negative element is zero or a whole step, as its scaled value underflows or not.
 TEST(MxEncode, FloorMatchesTheReferenceAroundEveryUnderflow) {
   std::vector<std::uint16_t> codes;

@@ -11,12 +11,11 @@
 #include <limits>
 #include <type_traits>
 
+#include "npuref/kernels/mx_blocks.h"
 #include "npuref/kernels/mx_element-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace npuref::kernels::HWY_NAMESPACE {
-
-inline constexpr std::int64_t kSmallBlock = 32;
 
 // Small enough to copy into registers, where byte stores cannot alias it.
 template <class Format>
@@ -95,6 +94,7 @@ template <class Format, bool kFloor>
 struct PlainSteps {
   using Scaling = U16;
   using Slot = std::uint16_t;
+  static constexpr bool kIsBFloat16 = std::is_same_v<Format, BFloat16>;
 
   static HWY_INLINE Scaling prepare(const ElementEncoder& elements, I16 codes) {
     return kFloor ? elements.floor_shifts(codes) : elements.exponent_shifts(codes);
@@ -108,9 +108,6 @@ struct PlainSteps {
     return kFloor ? elements.floor_bfloat16<kIsBFloat16>(narrowed, scaling)
                   : elements.from_bfloat16(narrowed, scaling);
   }
-
- private:
-  static constexpr bool kIsBFloat16 = std::is_same_v<Format, BFloat16>;
 
   static HWY_INLINE U16 load_bfloat16(const typename Format::Bits* x) {
     if constexpr (kIsBFloat16) {

@@ -20,8 +20,11 @@ namespace npuref::kernels::HWY_NAMESPACE {
 HWY_INLINE void store_codes(U16 step, std::uint8_t* to) {
   hn::StoreU(hn::TruncateTo(kHalfU8, hn::ShiftRight<8>(step)), kHalfU8, to);
 }
+HWY_INLINE U8 codes_of(U16 first, U16 second) {
+  return hn::ConcatOdd(kU8, hn::BitCast(kU8, second), hn::BitCast(kU8, first));
+}
 HWY_INLINE void store_codes(U16 first, U16 second, std::uint8_t* to) {
-  hn::StoreU(hn::ConcatOdd(kU8, hn::BitCast(kU8, second), hn::BitCast(kU8, first)), kU8, to);
+  hn::StoreU(codes_of(first, second), kU8, to);
 }
 
 // Lets the encoder store whole vectors with no thought for where a run, a byte or the tensor ends.
@@ -40,6 +43,12 @@ class CodeWriter {
     }
     count_ += count;
     return codes_ + count_ - count;
+  }
+
+  // The same for whole vectors and no rubbish, which can go straight to y unless they must be packed.
+  HWY_INLINE Destination destination(std::int64_t element, std::int64_t count) {
+    if (packs_) return {reinterpret_cast<std::byte*>(append(element, count)), false};
+    return {reinterpret_cast<std::byte*>(y_ + element), streams_ && address_of(y_ + element) % 64 == 0};
   }
 
   HWY_NOINLINE void flush() {

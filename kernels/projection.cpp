@@ -30,9 +30,11 @@ void pack(const Projection& job, std::int64_t chunk, float* packed) {
   const std::int64_t columns = job.columns_of(chunk);
   const bool hf32 = job.hf32;
   const float* const phi = job.phi + chunk * Projection::kChunk;
-  for (std::int64_t end = kTileSums - 1; end - kTileSums < job.mixes; end += kTileSums) {
+  const SumTiles tiles(job.mixes);
+  for (std::int64_t tile = 0; tile < tiles.count; ++tile) {
+    const std::int64_t end = tiles.first_sum(tile + 1) - 1;
     for (std::int64_t column = 0; column < columns; column += kLanes) {
-      for (std::int64_t mix = std::max<std::int64_t>(end - kTileSums, 0); mix < end;
+      for (std::int64_t mix = std::max<std::int64_t>(tiles.first_sum(tile) - 1, 0); mix < end;
            ++mix, packed += kLanes) {
         const float* const from = phi + std::min(mix, job.mixes - 1) * job.columns + column;
         prefetch(address_of(from) + 4 * Projection::kChunk);
@@ -57,7 +59,7 @@ HWY_NOINLINE void sum_first_tile(const Strip& strip, float* widened) {
     std::copy_n(strip.x + t * strip.pitch + whole, left, x_tail + t * kLanes);
   if (has_gamma && left > 0) std::copy_n(strip.gamma + whole, left, gamma_tail);
 
-  SumTile<kTokens, kPacked> tile(strip, 0);
+  SumTile<kTokens, kTileSums, kPacked> tile(strip, 0);
   const auto step = [&](std::int64_t column, const std::uint16_t* x, std::int64_t pitch, const float* gamma)
                         NPUREF_INLINE_LAMBDA {
                           tile.template multiply<1>([&](int t) NPUREF_INLINE_LAMBDA {
@@ -77,9 +79,9 @@ HWY_NOINLINE void sum_first_tile(const Strip& strip, float* widened) {
   tile.finish();
 }
 
-template <int kTokens, bool kPacked>
+template <int kTokens, int kSums, bool kPacked>
 HWY_NOINLINE void sum_later_tile(const Strip& strip, std::int64_t index, const float* widened) {
-  SumTile<kTokens, kPacked> tile(strip, index);
+  SumTile<kTokens, kSums, kPacked> tile(strip, index);
   tile.for_each_vector(strip.columns, [&](std::int64_t column) NPUREF_INLINE_LAMBDA {
     tile.template multiply<0>(
         [&](int t) NPUREF_INLINE_LAMBDA { return hn::Load(kF32, widened + t * kWidenedPitch + column); });
@@ -97,8 +99,10 @@ void sum_strip(const Strip& strip, DType dtype) {
   } else {
     sum_first_tile<kTokens, kPacked, BFloat16, true>(strip, widened);
   }
-  for (std::int64_t index = 1; index < strip.tiles; ++index)
-    sum_later_tile<kTokens, kPacked>(strip, index, widened);
+  for (std::int64_t index = 1; index < strip.tiles.full; ++index)
+    sum_later_tile<kTokens, kTileSums, kPacked>(strip, index, widened);
+  for (std::int64_t index = strip.tiles.full; index < strip.tiles.count; ++index)
+    sum_later_tile<kTokens, kTileSums - 1, kPacked>(strip, index, widened);
 }
 
 template <bool kPacked>
@@ -115,8 +119,8 @@ void project(const Projection& job, Range tokens, std::int64_t segment, float* s
   const bool packs = job.packed_phi == nullptr &&
                      (job.hf32 || job.columns % kLanes != 0 || tokens.size() > kMostTokensUnpacked);
   const bool is_packed = packs || job.packed_phi != nullptr;
-  const std::int64_t tiles = ceil_div(job.mixes + 1, kTileSums);
-  const std::int64_t partial_size = end - begin > 1 ? tiles * kTileSums * kLanes : 0;
+  const SumTiles tiles(job.mixes);
+  const std::int64_t partial_size = end - begin > 1 ? tiles.first_sum(tiles.count) * kLanes : 0;
   const std::int64_t packed_size = packs ? job.packed_chunk_size() : 0;
   const std::shared_ptr<void> memory = allocate_bytes(4 * (packed_size + tokens.size() * partial_size));
   auto* const scratch = static_cast<float*>(memory.get());

@@ -24,6 +24,18 @@ constexpr int kTileSums = kFewRegisters ? 4 : Projection::kMostTileSums;
 // One cache line more than a chunk, so that rows fall into different cache sets.
 constexpr std::int64_t kWidenedPitch = Projection::kChunk + 16;
 
+// How a token's sums are shared among tiles. The later tiles have one sum less, so that few sums are wasted.
+struct SumTiles {
+  explicit SumTiles(std::int64_t mixes)
+      : count(ceil_div(mixes + 1, kTileSums)),
+        full(std::max<std::int64_t>(mixes + 1 - count * (kTileSums - 1), 1)) {}
+
+  std::int64_t first_sum(std::int64_t tile) const { return tile * (kTileSums - 1) + std::min(tile, full); }
+
+  std::int64_t count;
+  std::int64_t full;
+};
+
 // One chunk of one tile's tokens, for all sums.
 struct Strip {
   const std::uint16_t* x;
@@ -32,7 +44,7 @@ struct Strip {
   const float* gamma;
   std::int64_t columns;
   std::int64_t mixes;
-  std::int64_t tiles;
+  SumTiles tiles;
   bool hf32;
 
   bool opens_segment;
@@ -49,21 +61,21 @@ struct Strip {
 
   void set_side_fetch(std::span<const std::byte> bytes) {
     side = address_of(bytes.empty() ? static_cast<const void*>(this) : bytes.data());
-    side_step = ceil_div(std::ssize(bytes), tiles * vectors());
+    side_step = ceil_div(std::ssize(bytes), tiles.count * vectors());
   }
 };
 
-// The index-th kTileSums sums of kTokens tokens. Sum 0 is the squares, and sum k + 1 is mix k. Sums past the
-// last mix repeat it.
-template <int kTokens, bool kPacked>
+// The index-th tile, of kSums sums for kTokens tokens. Sum 0 is the squares, and sum k + 1 is mix k. Sums
+// past the last mix repeat it.
+template <int kTokens, int kSums, bool kPacked>
 class SumTile {
  public:
   HWY_INLINE SumTile(const Strip& strip, std::int64_t index) : strip_(strip), index_(index) {
 #pragma GCC unroll 25
     for (F32& sum : sums_) sum = hn::Zero(kF32);
-    const std::int64_t first_mix = index * kTileSums - 1;
+    const std::int64_t first_mix = strip.tiles.first_sum(index) - 1;
 #pragma GCC unroll 5
-    for (int j = 0; j < kTileSums; ++j) {
+    for (int j = 0; j < kSums; ++j) {
       rows_[j] = kPacked
                      ? strip.phi + std::max<std::int64_t>(first_mix, 0) * strip.vectors() * kLanes
                      : strip.phi + std::clamp<std::int64_t>(first_mix + j, 0, strip.mixes - 1) * strip.pitch;
@@ -79,7 +91,7 @@ class SumTile {
     const auto next_token = [&](std::int64_t token) {
       return token < kTileTokens ? strip_.next_x + 2 * token * strip_.pitch : address_of(strip_.x);
     };
-    if (!kPacked || HWY_LIKELY(strip_.tiles >= kTileTokens)) {
+    if (!kPacked || HWY_LIKELY(strip_.tiles.count >= kTileTokens)) {
       const std::uintptr_t next = next_token(index_);
       for (std::int64_t column = 0; column < end; column += kLanes, side += side_step) {
         prefetch(next + 2 * column);
@@ -87,8 +99,8 @@ class SumTile {
         step(column);
       }
     } else {
-      const std::uintptr_t next[] = {next_token(index_), next_token(index_ + strip_.tiles),
-                                     next_token(index_ + 2 * strip_.tiles)};
+      const std::uintptr_t next[] = {next_token(index_), next_token(index_ + strip_.tiles.count),
+                                     next_token(index_ + 2 * strip_.tiles.count)};
       for (std::int64_t column = 0; column < end; column += kLanes, side += side_step) {
 #pragma GCC unroll 3
         for (const std::uintptr_t token : next) prefetch(token + 2 * column);
@@ -102,24 +114,24 @@ class SumTile {
   // Adds token(t) times phi's next vector to the sums from kFrom on.
   template <int kFrom, class Token>
   HWY_INLINE void multiply(const Token& token) {
-    F32 phi[kTileSums];
+    // Only one kind of operand can wait in registers beside the sums.
+    F32 values[kTokens];
 #pragma GCC unroll 5
-    for (int j = kFrom; j < kTileSums; ++j)
-      phi[j] = hn::LoadU(kF32, rows_[j] + phi_offset_ + (kPacked ? (j - kFrom) * kLanes : 0));
-    phi_offset_ += kPacked ? (kTileSums - kFrom) * kLanes : kLanes;
+    for (int t = 0; t < kTokens; ++t) values[t] = token(t);
 #pragma GCC unroll 5
-    for (int t = 0; t < kTokens; ++t) {
-      const F32 values = token(t);
+    for (int j = kFrom; j < kSums; ++j) {
+      const F32 phi = hn::LoadU(kF32, rows_[j] + phi_offset_ + (kPacked ? (j - kFrom) * kLanes : 0));
 #pragma GCC unroll 5
-      for (int j = kFrom; j < kTileSums; ++j) sum(t, j) = hn::MulAdd(values, phi[j], sum(t, j));
+      for (int t = 0; t < kTokens; ++t) sum(t, j) = hn::MulAdd(values[t], phi, sum(t, j));
     }
+    phi_offset_ += kPacked ? (kSums - kFrom) * kLanes : kLanes;
   }
 
-  HWY_INLINE F32& sum(int token, int j) { return sums_[token * kTileSums + j]; }
+  HWY_INLINE F32& sum(int token, int j) { return sums_[token * kSums + j]; }
 
   // Earlier chunks are added last, so that no multiplication waits for them.
   HWY_INLINE void finish() {
-    float* const partials = strip_.partials + index_ * kCount * kLanes;
+    float* const partials = strip_.partials + strip_.tiles.first_sum(index_) * kTokens * kLanes;
     if (!strip_.opens_segment) {
 #pragma GCC unroll 25
       for (int i = 0; i < kCount; ++i) sums_[i] = sums_[i] + hn::Load(kF32, partials + i * kLanes);
@@ -130,7 +142,7 @@ class SumTile {
   }
 
  private:
-  static constexpr int kCount = kTokens * kTileSums;
+  static constexpr int kCount = kTokens * kSums;
 
   // In an order that does not depend on kTokens.
   HWY_INLINE void add_up_lanes() const {
@@ -143,16 +155,16 @@ class SumTile {
       hn::Store(float_of(reduced), kF32, totals + i);
     }
     const std::int64_t pitch = strip_.mixes + 1;
-    const std::int64_t first = index_ * kTileSums;
-    for (std::int64_t j = 0; j < kTileSums && first + j < pitch; ++j) {
+    const std::int64_t first = strip_.tiles.first_sum(index_);
+    for (std::int64_t j = 0; j < kSums && first + j < pitch; ++j) {
 #pragma GCC unroll 5
-      for (int t = 0; t < kTokens; ++t) strip_.sums[t * pitch + first + j] += totals[t * kTileSums + j];
+      for (int t = 0; t < kTokens; ++t) strip_.sums[t * pitch + first + j] += totals[t * kSums + j];
     }
   }
 
   const Strip& strip_;
   std::int64_t index_;
-  const float* rows_[kTileSums];
+  const float* rows_[kSums];
   std::int64_t phi_offset_ = 0;
   F32 sums_[kCount];
 };

@@ -29,23 +29,6 @@ HWY_INLINE hn::Vec<D> load_bytes(D tag, const std::byte* from) {
   return hn::LoadU(tag, reinterpret_cast<const hn::TFromD<D>*>(from));
 }
 
-// Takes consecutive vectors of output.
-struct Destination {
-  std::byte* next;
-  bool streams;  // past the cache, which needs `next` aligned
-
-  template <class Vector>
-  HWY_INLINE void put(Vector vector) {
-    auto* const to = reinterpret_cast<std::uint8_t*>(next);
-    if (streams) {
-      hn::Stream(hn::BitCast(kU8, vector), kU8, to);
-    } else {
-      hn::StoreU(hn::BitCast(kU8, vector), kU8, to);
-    }
-    next += sizeof vector;
-  }
-};
-
 HWY_INLINE Floats times(Floats values, Floats factors) {
   return {values.first * factors.first, values.second * factors.second};
 }

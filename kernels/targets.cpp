@@ -4,10 +4,12 @@
 
 #include <hwy/targets.h>
 
+#include <cstdlib>
 #include <string>
 #include <vector>
 
 #include "npuref/core/error.h"
+#include "npuref/core/signature.h"
 
 namespace npuref::kernels {
 namespace {
@@ -20,13 +22,22 @@ struct Targets {
 Targets detect_targets() {
   constexpr std::array<std::int64_t, 3> kSlots = {HWY_AVX3, HWY_AVX2, HWY_STATIC_TARGET};
   std::int64_t usable = HWY_ARCH_X86 ? hwy::SupportedTargets() & HWY_TARGETS : HWY_STATIC_TARGET;
+  const char* const widest = std::getenv("NPUREF_VECTOR_TARGET");
+  std::string passed_over;
   Targets found;
   for (std::size_t slot = 0; slot < kSlots.size(); ++slot) {
     if ((usable & kSlots[slot]) == 0) continue;
     usable &= ~kSlots[slot];
+    if (found.slots.empty() && widest != nullptr && *widest != 0 &&
+        !same_name(widest, hwy::TargetName(kSlots[slot]))) {
+      passed_over += std::string(" ") + hwy::TargetName(kSlots[slot]);
+      continue;
+    }
     found.names.emplace_back(hwy::TargetName(kSlots[slot]));
     found.slots.push_back(slot);
   }
+  if (found.slots.empty() && !passed_over.empty())
+    throw Error(std::string("NPUREF_VECTOR_TARGET is '") + widest + "'; this CPU has" + passed_over);
   if (found.slots.empty()) {
     throw Error(std::string("the kernels need a CPU with ") + hwy::TargetName(HWY_STATIC_TARGET) +
                 "; use the reference back end");

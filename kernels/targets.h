@@ -6,6 +6,7 @@
 namespace npuref::kernels {
 
 // The instruction sets that were compiled in and that this CPU has, such as "AVX2"; the default comes first.
+// $NPUREF_VECTOR_TARGET names the widest that may be used.
 std::span<const std::string_view> vector_targets();
 
 // While it lives, kernels called from this thread use vector_targets()[index]. Cheap enough for every test
