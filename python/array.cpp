@@ -56,6 +56,16 @@ bool is_instance(nb::handle value, nb::handle& type, const char* module, const c
   return PyObject_TypeCheck(value.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())) != 0;
 }
 
+bool is_ndarray(nb::handle value) {
+  static nb::handle type;
+  return is_instance(value, type, "numpy", "ndarray");
+}
+
+bool is_tensor(nb::handle value) {
+  static nb::handle type;
+  return is_instance(value, type, "torch", "Tensor");
+}
+
 // `key` is a torch dtype or a NumPy scalar type.
 DType dtype_of(nb::handle key) {
   static std::map<PyObject*, DType> known;
@@ -97,12 +107,11 @@ nb::tuple to_tuple(const Shape& shape) {
   return tuple;
 }
 
+bool Array::is_one(nb::handle value) { return is_ndarray(value) || is_tensor(value); }
+
 bool Array::describe(nb::handle value) {
-  static nb::handle ndarray;
-  static nb::handle tensor;
   object_ = nb::borrow(value);
-  if (is_instance(value, ndarray, "numpy", "ndarray")) return describe_numpy();
-  return is_instance(value, tensor, "torch", "Tensor") && describe_torch();
+  return is_ndarray(value) ? describe_numpy() : is_tensor(value) && describe_torch();
 }
 
 bool Array::describe_numpy() {

@@ -17,6 +17,7 @@ class Array {
  public:
   // Anything else, such as a list or a device's tensor, is converted; bare numbers take an `allowed` type.
   static Array from(nb::handle value, std::span<const DType> allowed = {});
+  static bool is_one(nb::handle value);
   // The caller's own array, to be written. Throws Error if that would need a copy.
   static Array output(nb::handle value);
   // FP4 is unpacked in NumPy and paired in torch. What the framework cannot say is flat packed uint8.

@@ -39,7 +39,7 @@ Attribute to_attribute(const AttributeSpec& spec, nb::handle value) {
 
 bool is_text(nb::handle value) {
   static const nb::handle kPathMethod = PyUnicode_InternFromString("__fspath__");
-  return nb::isinstance<nb::str>(value) || nb::hasattr(value, kPathMethod);
+  return nb::isinstance<nb::str>(value) || (!Array::is_one(value) && nb::hasattr(value, kPathMethod));
 }
 
 // As a VALUE of the command line, where a file's path has "@" before it.
@@ -119,10 +119,10 @@ BoundCall::BoundCall(SharedOperator op, const nb::tuple& inputs, const nb::dict&
 void BoundCall::set_input(std::size_t position, nb::handle value) {
   if (value.is_none()) return;
   if (call_.signature().inputs[position].arity != Arity::List) return add_input(position, value);
-  const std::string name = call_.signature().inputs[position].name;
-  if (!is_text(value) && !nb::isinstance<nb::iterable>(value))
-    throw Error(fmt::format("{}: {} must be a list of arrays", op_->name(), name));
+  const std::string& name = call_.signature().inputs[position].name;
   if (!is_text(value)) {
+    if (!nb::isinstance<nb::iterable>(value))
+      throw Error(fmt::format("{}: {} must be a list of arrays", op_->name(), name));
     for (const nb::handle member : value) add_input(position, member);
     return;
   }
@@ -179,7 +179,7 @@ nb::list BoundCall::run(nb::handle out, Backend backend) const {
     targets[i] = arrays[i]->target();
   }
   check_disjoint(op_->name(), given);
-  without_gil([&] { run_into(call_, targets, backend); });
+  without_gil([&] { run_inferred(call_, types, targets, backend); });
   nb::list results;
   for (std::size_t i = 0; i < types.size(); ++i) {
     if (!types[i].produced) {

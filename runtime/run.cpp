@@ -141,9 +141,9 @@ void run_into(const Call& call, std::span<Tensor> outputs, Backend backend) {
   run_valid(call, validate_for_run(call), outputs, backend);
 }
 
-void run_inferred(const Call& call, const OutputTypes& types, std::span<Tensor> outputs) {
+void run_inferred(const Call& call, const OutputTypes& types, std::span<Tensor> outputs, Backend backend) {
   validate_data(call);
-  run_valid(call, types, outputs, Backend::Kernels);
+  run_valid(call, types, outputs, backend);
 }
 
 }  // namespace npuref

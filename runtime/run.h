@@ -37,6 +37,7 @@ NamedTensors run(const Call& call, Backend backend = Backend::Kernels);
 void run_into(const Call& call, std::span<Tensor> outputs, Backend backend = Backend::Kernels);
 
 // The same for a caller that has the `types` from infer(call) already.
-void run_inferred(const Call& call, const OutputTypes& types, std::span<Tensor> outputs);
+void run_inferred(const Call& call, const OutputTypes& types, std::span<Tensor> outputs,
+                  Backend backend = Backend::Kernels);
 
 }  // namespace npuref

@@ -42,10 +42,10 @@ def maker(for_torch: bool, name: str) -> tuple[Callable[[tuple[int, ...]], Any],
     """A function from a shape to an empty array, and that array's element type."""
     if not for_torch:
         return functools.partial(np.empty, dtype=numpy_dtype(name)), numpy_dtype(name).type
-    torch = sys.modules["torch"]
-    return functools.partial(torch.empty, dtype=torch_dtype(name), device=torch.device("cpu")), torch_dtype(
-        name
-    )
+    torch, dtype = sys.modules["torch"], torch_dtype(name)
+    empty, cpu = torch.empty, torch.device("cpu")
+    # torch reads loose dims much faster than a tuple of them.
+    return lambda shape: empty(*(shape or [()]), dtype=dtype, device=cpu), dtype
 
 
 def over_bytes(memory: Any, make: Callable[[tuple[int, ...]], Any], shape: tuple[int, ...]) -> Any:

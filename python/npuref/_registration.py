@@ -18,10 +18,14 @@ def tensors_in(values: Iterable[Any]) -> list[torch.Tensor]:
     return [x for x in members if isinstance(x, torch.Tensor)]
 
 
-def by_name(schema: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
-    """Every argument of a kernel. The dispatcher leaves out those that have their default values."""
+def namer(schema: Any) -> Callable[[tuple[Any, ...], dict[str, Any]], dict[str, Any]]:
+    """Names every argument of a kernel. The dispatcher leaves out those that have their default values."""
     defaults = {argument.name: argument.default_value for argument in schema.arguments}
-    return defaults | dict(zip(defaults, arguments, strict=False)) | keywords
+    return lambda arguments, keywords: {
+        **defaults,
+        **dict(zip(defaults, arguments, strict=False)),
+        **keywords,
+    }
 
 
 def _refuse(grad: torch.Tensor, like: torch.Tensor, op: str) -> torch.Tensor:
@@ -88,13 +92,11 @@ class _Autograd(torch.autograd.Function):  # type: ignore[misc]
 
 
 def _under_autograd(op: Any, gradient: Gradient | None, *arguments: Any, **keywords: Any) -> Any:
-    needs_grad = torch.is_grad_enabled() and any(
-        x.requires_grad for x in tensors_in([*arguments, *keywords.values()])
-    )
+    needs_grad = torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments, **keywords)
     if not needs_grad and torch.autograd.forward_ad._current_level < 0:
         with torch._C._AutoDispatchBelowAutograd():
             return op(*arguments, **keywords)
-    named = by_name(op._schema, arguments, keywords)
+    named = namer(op._schema)(arguments, keywords)
     tensors, layout = tree_flatten({key: named.pop(key) for key in list(named) if tensors_in([named[key]])})
     return _Autograd.apply(_Call(op, gradient, layout, named), *tensors)
 

@@ -57,6 +57,9 @@ def _signature(op: _core.Operator, function: Callable[..., Any]) -> inspect.Sign
     return inspect.Signature([*inputs, *attributes, *options])
 
 
+_PLAIN = {int, float, str, bool, type(None)}  # isinstance() is slow to say that these are no tensors
+
+
 def _is_tracing(torch: Any) -> Any:
     return (
         torch.compiler.is_compiling()
@@ -72,7 +75,7 @@ def torch_watches(torch: Any, values: Iterable[Any]) -> bool:
     tensor, found = torch.Tensor, False
     for value in values:
         for x in value if isinstance(value, (list, tuple)) else (value,):  # a union is slower
-            if x is None or not isinstance(x, tensor):
+            if type(x) is not tensor and (type(x) in _PLAIN or not isinstance(x, tensor)):
                 continue
             if not found and _is_tracing(torch):
                 return True

@@ -47,6 +47,8 @@ def _register(op: _core.Operator) -> None:
         call = _core.Call(op, inputs, attributes)
         call.require_soc(soc)
         outputs = call.run(backend)
+        if all(output is not None for output in outputs):
+            return returned(outputs)
         return returned(
             [
                 output if produced else empty([0], dtype, outputs[0].device)

@@ -8,7 +8,8 @@ import torch
 
 from npuref import _core
 from npuref._gradients import GRADIENTS
-from npuref._registration import by_name, register
+from npuref._registration import namer, register
+from npuref.operators import torch_watches
 from npuref.torch_npu._composed import HC_OPERATORS, QUANT_MATMUL, fake_quant_matmul, quant_matmul
 from npuref.torch_npu._entries import ENTRIES
 
@@ -25,9 +26,11 @@ def _library(namespace: str) -> Any:
 
 
 def _kernel(schema: Any, implementation: Implementation) -> Callable[..., Any]:
+    by_name = namer(schema)
+
     def kernel(*arguments: Any, **keywords: Any) -> Any:
         try:
-            return implementation(by_name(schema, arguments, keywords))
+            return implementation(by_name(arguments, keywords))
         except Refusal:
             raise
         except ValueError as error:
@@ -41,7 +44,7 @@ def _opaque(text: str, run: Implementation, fake: Implementation) -> Implementat
     schema = torch._C.parse_schema(text)
     register(_library("npuref"), f"_{text}", _kernel(schema, run), _kernel(schema, fake))
     op = getattr(torch.ops.npuref, f"_{schema.name}")
-    return lambda arguments: op(**arguments)
+    return lambda arguments: op(**arguments) if torch_watches(torch, arguments.values()) else run(arguments)
 
 
 def _add(namespace: str, text: str, run: Implementation, may_define: bool) -> None:
