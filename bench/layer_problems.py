@@ -5,7 +5,19 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 import torch
-from problems import EPS, HIDDEN, STRIDE, WINDOW, Problem, encode_mx, encode_mx_in_numpy, normal
+from problems import (
+    EPS,
+    HIDDEN,
+    STRIDE,
+    WINDOW,
+    Form,
+    Problem,
+    encode_mx,
+    encode_mx_in_numpy,
+    mhc_pre,
+    mhc_pre_inputs,
+    normal,
+)
 
 import npuref
 
@@ -35,7 +47,9 @@ def mhc_post(tokens: int | None) -> Problem:
     def numpy(x: Any, res: Any, out: Any, post: Any) -> Tensors:
         return (res.transpose(0, 2, 1) @ x + post[..., None] * out[:, None],)
 
-    return Problem(inputs, ours, [matmul, loop], [matmul, loop], numpy)
+    return Problem(
+        inputs, ours, [matmul, loop], [matmul, loop], numpy, lambda: torch.ops.npu.npu_mhc_post(*inputs)
+    )
 
 
 def mhc_sinkhorn(tokens: int | None) -> Problem:
@@ -61,6 +75,26 @@ def mhc_sinkhorn(tokens: int | None) -> Problem:
         return (scaled(powers / powers.sum(-1, keepdims=True) + EPS, 2, 1),)
 
     return Problem((x,), ours, [plain, tokens_last], [plain, tokens_last], numpy)
+
+
+def npu_hc_pre(tokens: int | None) -> Problem:
+    """MhcPre, then MhcSinkhorn of its third output."""
+    x, phi, alpha, bias = mhc_pre_inputs(tokens)
+    alphas = alpha.repeat_interleave(torch.tensor([4, 4, 16]))
+    first_steps, second_step = mhc_pre(1).eager, mhc_sinkhorn(1).eager[-1]
+
+    def both(first_step: Form) -> Form:
+        def form(*inputs: Any) -> Tensors:
+            y, post, mixes = first_step(*inputs)
+            return y, post, *second_step(mixes.reshape(-1, 4, 4))
+
+        form.__name__ = first_step.__name__
+        return form
+
+    forms = [both(step) for step in first_steps]
+    return Problem(
+        (x, phi, alphas, bias), lambda _: torch.ops.custom.npu_hc_pre(x, phi, alpha, bias), forms, forms, None
+    )
 
 
 def anti_mx_quant(tokens: int | None) -> Problem:
@@ -163,6 +197,7 @@ def rms_norm_dynamic_mx_quant(tokens: int | None) -> Problem:
 LAYER_PROBLEMS = {
     "MhcPost": mhc_post,
     "MhcSinkhorn": mhc_sinkhorn,
+    "npu_hc_pre": npu_hc_pre,
     "AntiMxQuant": anti_mx_quant,
     "NsaCompressGrad": nsa_compress_grad,
     "MhcPreBackward": mhc_pre_backward,

@@ -65,7 +65,7 @@ namespace {
 
 using namespace kernels;
 
-constexpr std::int64_t kTaskFloats = 1 << 18;
+constexpr std::int64_t kTaskFloats = 1 << 16;
 
 const float* floats(std::span<const std::byte> bytes) { return reinterpret_cast<const float*>(bytes.data()); }
 

@@ -28,7 +28,6 @@ struct Work {
 
 struct Setting {
   Backend backend = Backend::Kernels;
-  std::size_t target = 0;
   int threads = 0;
 };
 
@@ -46,9 +45,10 @@ double seconds_of(const std::function<void()>& function) {
 
 constexpr std::int64_t kStreamBytes = 300'000'000;
 
-Work reading() {
+// Fewer bytes than kStreamBytes stay in whichever cache they fit, as a small call's do.
+Work reading(std::int64_t bytes) {
   static const Tensor kFrom = Tensor::zeros(DType::UInt8, {kStreamBytes});
-  return {.run = [] { stream_read(kFrom.bytes()); }, .bytes = kStreamBytes};
+  return {.run = [=] { stream_read(kFrom.bytes().first(bytes)); }, .bytes = static_cast<double>(bytes)};
 }
 
 Work copying() {
@@ -57,32 +57,27 @@ Work copying() {
           .bytes = 2 * kStreamBytes};
 }
 
-Work multiplying() {
-  const kernels::ScopedTarget widest(0);
-  return {.run = multiply_add, .flops = multiply_add()};
-}
+Work multiplying() { return {.run = multiply_add, .flops = multiply_add()}; }
 
-// On a shared machine the limits themselves move from second to second, so a large call takes turns with its
+// On a shared machine the limits themselves move from second to second, so a call takes turns with its
 // limit's loop. Medians are reported, which a busy neighbour disturbs less than means.
 void measure(benchmark::State& state, const Work& work) {
-  const bool is_large = work.bytes >= 100e6 && !work.label.empty();
-  const Work limit = !is_large ? Work{} : work.flops > 0 ? multiplying() : reading();
+  const bool has_limit = work.bytes >= 1e6 && !work.label.empty();
+  const auto bytes = work.bytes >= 100e6 ? kStreamBytes : static_cast<std::int64_t>(work.bytes);
+  const Work limit = !has_limit ? Work{} : work.flops > 0 ? multiplying() : reading(bytes);
   const double amount = work.flops > 0 ? work.flops / limit.flops : work.bytes / limit.bytes;
   std::vector<double> seconds;
   std::vector<double> shares;
   for ([[maybe_unused]] const auto iteration : state) {
     seconds.push_back(seconds_of(work.run));
     state.SetIterationTime(seconds.back());
-    if (is_large) {
-      const kernels::ScopedTarget widest(0);
-      shares.push_back(amount * seconds_of(limit.run) / seconds.back());
-    }
+    if (has_limit) shares.push_back(amount * seconds_of(limit.run) / seconds.back());
   }
   const double typical = median(seconds);
   state.counters["median_us"] = typical * 1e6;
   if (work.bytes > 0) state.counters["GB/s"] = work.bytes / typical / 1e9;
   if (work.flops > 0) state.counters["GFLOP/s"] = work.flops / typical / 1e9;
-  if (is_large) state.counters["share_of_limit"] = median(shares);
+  if (has_limit) state.counters["share_of_limit"] = median(shares);
   state.SetLabel(work.label);
 }
 
@@ -92,7 +87,6 @@ void add(const std::string& name, const std::function<Work()>& prepare, Setting 
   static Work prepared;
   benchmark::RegisterBenchmark(name.c_str(),
                                [=](benchmark::State& state) {
-                                 const kernels::ScopedTarget target(setting.target);
                                  set_num_threads(setting.threads);
                                  if (prepared_name != name) {
                                    prepared = {};
@@ -119,14 +113,14 @@ void add(std::string_view group, const Workload& workload, std::string_view name
         const Call call = make_call(workload);
         return Work{.run = [=] { run(call, setting.backend); },
                     .bytes = total_bytes(call.named_inputs()) + total_bytes(run(call, setting.backend)),
-                    .flops = product_flops(workload),
+                    .flops = product_flops(call),
                     .label = describe(workload)};
       },
       setting);
 }
 
 void add_limits() {
-  add("limit/memory/read", reading);
+  add("limit/memory/read", [] { return reading(kStreamBytes); });
   add("limit/memory/copy", copying);
   add("limit/arithmetic/multiply_add", multiplying);
 }
@@ -134,9 +128,7 @@ void add_limits() {
 void add_operators(std::uint64_t seed) {
   constexpr int kRandomDraws = 8;
   for (const Workload& workload : prefill_workloads()) {
-    for (std::size_t target = 0; target < kernels::vector_targets().size(); ++target) {
-      add("prefill", workload, kernels::vector_targets()[target], {.target = target});
-    }
+    add("prefill", workload, kernels::vector_targets().front());
     add("reference", workload, "prefill", {.backend = Backend::Reference});
   }
   for (const std::int64_t tokens : {1, 2, 4, 8, 16, 32}) {

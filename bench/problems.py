@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 import npuref
+import npuref.torch_npu
 
 Form = Callable[..., tuple[Any, ...]]
 
@@ -26,7 +27,8 @@ class Problem:
     ours: Callable[[str], tuple[Any, ...]]  # of a back end
     eager: list[Form]
     compiled: list[Form]
-    numpy: Form  # of the inputs in float64
+    numpy: Form | None  # of the inputs in float64
+    npu: Callable[[], Any] | None = None  # the same call under torch_npu's name
 
 
 def normal(*shape: int, dtype: Any = torch.bfloat16) -> Any:
@@ -131,7 +133,14 @@ def dynamic_mx_quant(tokens: int | None) -> Problem:
     def wide(x: Any) -> tuple[Any, ...]:
         return encode_mx(x, torch.float32)
 
-    return Problem((x,), ours, [narrow, wide], [narrow, wide], encode_mx_in_numpy)
+    return Problem(
+        (x,),
+        ours,
+        [narrow, wide],
+        [narrow, wide],
+        encode_mx_in_numpy,
+        lambda: torch.ops.npu.npu_dynamic_mx_quant(x, dst_type=292),
+    )
 
 
 def attention_update(tokens: int | None) -> Problem:
@@ -159,13 +168,23 @@ def attention_update(tokens: int | None) -> Problem:
         merged = lse.max(0) + np.log(np.exp(lse - lse.max(0)).sum(0))
         return np.einsum("in,ind->nd", np.exp(lse - merged), go), merged
 
-    return Problem((lse, go), ours, [reduction, loop], [reduction, loop], numpy)
+    return Problem(
+        (lse, go),
+        ours,
+        [reduction, loop],
+        [reduction, loop],
+        numpy,
+        lambda: torch.ops.npu.npu_attention_update(*shards, 1),
+    )
+
+
+def mhc_pre_inputs(tokens: int | None) -> tuple[Any, ...]:
+    phi, alpha, bias = (normal(*shape, dtype=torch.float32) for shape in [(24, 4 * HIDDEN), (3,), (24,)])
+    return normal(tokens or 2048, 4, HIDDEN), phi / 100, alpha, bias
 
 
 def mhc_pre(tokens: int | None) -> Problem:
-    x = normal(tokens or 2048, 4, HIDDEN)
-    phi, alpha, bias = (normal(*shape, dtype=torch.float32) for shape in [(24, 4 * HIDDEN), (3,), (24,)])
-    phi /= 100
+    x, phi, alpha, bias = mhc_pre_inputs(tokens)
     alphas = alpha.repeat_interleave(torch.tensor([4, 4, 16]))
 
     def ours(backend: Any) -> Any:
@@ -192,7 +211,14 @@ def mhc_pre(tokens: int | None) -> Problem:
         gates = 1 / (1 + np.exp(-z[:, :8]))
         return np.einsum("ti,tid->td", gates[:, :4] + EPS, x), 2 * gates[:, 4:], z[:, 8:]
 
-    return Problem((x, phi, alphas, bias), ours, [matmul, loop], [matmul, loop], numpy)
+    return Problem(
+        (x, phi, alphas, bias),
+        ours,
+        [matmul, loop],
+        [matmul, loop],
+        numpy,
+        lambda: torch.ops.npu.npu_mhc_pre(x, phi, alpha, bias),
+    )
 
 
 PROBLEMS: dict[str, Callable[[int | None], Problem]] = {

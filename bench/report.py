@@ -19,7 +19,9 @@ COLUMNS: dict[str, Callable[[dict[str, Any]], str]] = {
     "Over C++": lambda row: duration(row["over_cpp_us"]),
     "Lead": lambda row: f"{row['peer_us'] / row['us']:.1f}x",
     "Peer": lambda row: row["peer"],
-    "Peak memory / files": lambda row: f"{row['memory']:.2f}",
+    "Through torch.ops.npu": lambda row: duration(row["npu_us"]),
+    "compare, right": lambda row: f"{row['right_us'] / row['us']:.1f}x",
+    "compare, all wrong": lambda row: f"{row['wrong_us'] / row['us']:.1f}x",
     "Case": lambda row: row["label"],
 }
 
@@ -65,7 +67,7 @@ def tables(results: Results) -> str:
 
 
 def plot(results: Results, operators: list[str], path: Path) -> None:
-    figure = Figure(figsize=(11, 3.6), layout="constrained")
+    figure = Figure(figsize=(11, 5), layout="constrained")
     limits, leads = figure.subplots(1, 2, sharey=True)
 
     def scatter(axes: Any, rows_of: Callable[[str], list[float]], offset: float, **style: Any) -> None:
@@ -84,13 +86,13 @@ def plot(results: Results, operators: list[str], path: Path) -> None:
     scatter(limits, shares("prefill", 1), -0.2, label="main path", marker="D", color="C0")
     scatter(limits, shares("variant"), 0, label="other modes and shapes", s=16, color="C1")
     scatter(limits, shares("random"), 0.2, label="random shapes", s=16, marker="x", color="C2")
-    limits.set(xlabel="% of read bandwidth (MhcPre: of multiply-add peak)", xlim=(0, None))
+    limits.set(xlabel="% of read bandwidth (matrix products: of multiply-add peak)", xlim=(0, None))
     limits.set(yticks=range(len(operators)), yticklabels=operators, ylim=(len(operators) - 0.5, -0.5))
     scatter(leads, lead("large"), -0.2, label="large", marker="D", color="C0")
     scatter(leads, lead("large_default"), 0, label="large, default allocator", marker="s", s=16, color="C3")
     scatter(leads, lead("1", "32"), 0.2, label="1 and 32 tokens", s=16, color="C4")
     leads.set(
-        xlabel="times faster than the best PyTorch form, through Python", xscale="log", xlim=(0.9, None)
+        xlabel="times faster than the best PyTorch form, through Python", xscale="log", xlim=(0.8, None)
     )
     leads.set_xticks([1, 2, 3, 5, 10, 20], labels=["1", "2", "3", "5", "10", "20"])
     for axes in (limits, leads):

@@ -18,6 +18,14 @@ from report import Results
 # glibc then keeps freed memory and asks for huge pages, so that the peers pay for no page faults either.
 NO_PAGE_FAULTS = f"glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={1 << 40}:glibc.malloc.hugetlb=1"
 
+# Holds both sides to AVX2 on a machine that has more.
+AVX2 = {
+    "NPUREF_VECTOR_TARGET": "AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
+
 
 def output_of(command: list[str], **environment: str) -> str:
     return subprocess.run(
@@ -46,7 +54,11 @@ def in_cpp(build: Path, only: re.Pattern[str], seed: int) -> Results:
 
 def in_python(build: Path, only: re.Pattern[str]) -> Results:
     operators = operators_of(build)
-    fair = [f"python/{operator}/{case}" for operator in operators for case in ("large", "1", "32")]
+    fair = [
+        f"python/{operator}/{case}"
+        for operator in [*operators, "npu_hc_pre"]
+        for case in ("large", "1", "32")
+    ]
     fair += [f"numpy/{operator}/large" for operator in operators]
     default = [f"python/{operator}/large_default" for operator in operators]
     results: Results = {}
@@ -60,7 +72,7 @@ def in_python(build: Path, only: re.Pattern[str]) -> Results:
 
 
 def on_command_line(build: Path, only: re.Pattern[str]) -> Results:
-    names = {f"command/{operator}/1GB": operator for operator in command_line.CASES}
+    names = {f"command/{operator}/large": operator for operator in command_line.CASES}
     return {
         name: command_line.measure(build / "npuref", op) for name, op in names.items() if only.search(name)
     }
@@ -76,11 +88,13 @@ def main() -> None:
     parser.add_argument(
         "--plot", type=Path, help="where to draw; by default performance.png in the build directory"
     )
+    parser.add_argument("--avx2", action="store_true", help="hold npuref and PyTorch to AVX2")
     arguments = parser.parse_args()
+    os.environ.update(AVX2 if arguments.avx2 else {})
     build, only = arguments.build.resolve(), arguments.only
 
     measured = in_cpp(build, only, arguments.seed) | in_python(build, only) | on_command_line(build, only)
-    store = build / "performance.json"
+    store = build / ("performance-avx2.json" if arguments.avx2 else "performance.json")
     results = (json.loads(store.read_text()) if store.exists() else {}) | measured
     store.write_text(json.dumps(results, indent=1))
     print(report.tables(results))

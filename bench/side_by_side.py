@@ -70,7 +70,8 @@ def against_torch(problem: Problem) -> Row:
     npuref.set_num_threads(0)
     tensors = [*problem.inputs, *ours()]
     moved = sum(tensor.nbytes for tensor in tensors if tensor is not None)
-    return {
+    through_npu = {"npu_us": in_turns([problem.npu], 7)[0]} if problem.npu else {}
+    return through_npu | {
         "us": ours_us,
         "GB/s": moved / ours_us / 1e3,
         "one_thread_us": one_thread_us,
@@ -85,11 +86,12 @@ def against_numpy(problem: Problem) -> Row:
         x.view(torch.int16).numpy().view(ml_dtypes.bfloat16) if x.dtype == torch.bfloat16 else x.numpy()
         for x in problem.inputs
     ]
-    expected = problem.ours("reference")[0]
+    expected, formula = problem.ours("reference")[0], problem.numpy
+    assert formula is not None
     dtype = np.dtype(str(expected.dtype).removeprefix("torch."))
 
     def peer() -> tuple[Any, ...]:
-        first, *others = problem.numpy(*(x.astype(np.float64) for x in stored))
+        first, *others = formula(*(x.astype(np.float64) for x in stored))
         return first.astype(dtype), *others
 
     check_agrees("NumPy", peer, expected.float())

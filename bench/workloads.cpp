@@ -151,9 +151,11 @@ std::string describe(const Workload& workload) {
   return std::visit([](const auto& sizes) { return words(sizes); }, workload);
 }
 
-double product_flops(const Workload& workload) {
-  const Mhc* const w = std::get_if<Mhc>(&workload);
-  return w == nullptr ? 0 : 2.0 * static_cast<double>(w->tokens * w->streams * w->width * mixes(*w));
+double product_flops(const Call& call) {
+  const bool is_backward = call.op().name() == "MhcPreBackward";
+  if (!is_backward && call.op().name() != "MhcPre") return 0;
+  return (is_backward ? 4.0 : 2.0) *
+         static_cast<double>(call.input("x").size() * call.input("phi").shape()[0]);
 }
 
 }  // namespace npuref::bench

@@ -70,7 +70,7 @@ std::string_view operator_name(const Workload& workload);
 // The sizes and options, for people.
 std::string describe(const Workload& workload);
 
-// Floating-point operations in MhcPre's matrix product, and 0 for the memory-bound operators.
-double product_flops(const Workload& workload);
+// Floating-point operations in the matrix products of MhcPre and MhcPreBackward, and 0 for the others.
+double product_flops(const Call& call);
 
 }  // namespace npuref::bench
