@@ -90,8 +90,9 @@ def main() -> None:
     )
     parser.add_argument("--avx2", action="store_true", help="hold npuref and PyTorch to AVX2")
     arguments = parser.parse_args()
-    os.environ.update(AVX2 if arguments.avx2 else {})
     build, only = arguments.build.resolve(), arguments.only
+    if arguments.avx2:  # with a cache of its own, as torch would reuse code for wider vectors
+        os.environ.update(AVX2, TORCHINDUCTOR_CACHE_DIR=str(build / "inductor-avx2"))
 
     measured = in_cpp(build, only, arguments.seed) | in_python(build, only) | on_command_line(build, only)
     store = build / ("performance-avx2.json" if arguments.avx2 else "performance.json")

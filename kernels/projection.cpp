@@ -20,12 +20,6 @@ namespace {
 // Beyond this, a copy of phi that neither straddles cache lines nor shares cache sets pays for itself.
 constexpr std::int64_t kMostTokensUnpacked = 40;
 
-// Ties away from zero.
-HWY_INLINE F32 round_to_hf32(F32 values) {
-  return hn::IfThenElse(hn::IsNaN(values), values,
-                        float_of((bits_of(values) + u32(0x1000)) & u32(0xFFFFE000)));
-}
-
 void pack(const Projection& job, std::int64_t chunk, float* packed) {
   const std::int64_t columns = job.columns_of(chunk);
   const bool hf32 = job.hf32;
@@ -116,8 +110,9 @@ void project(const Projection& job, Range tokens, std::int64_t segment, float* s
              const SideWork& side_work) {
   const std::int64_t begin = segment * job.segment_chunks();
   const std::int64_t end = std::min(begin + job.segment_chunks(), job.chunks());
-  const bool packs = job.packed_phi == nullptr &&
-                     (job.hf32 || job.columns % kLanes != 0 || tokens.size() > kMostTokensUnpacked);
+  const bool packs =
+      job.packed_phi == nullptr && ((job.hf32 && tokens.size() >= kTileTokens) || job.columns % kLanes != 0 ||
+                                    tokens.size() > kMostTokensUnpacked);
   const bool is_packed = packs || job.packed_phi != nullptr;
   const SumTiles tiles(job.mixes);
   const std::int64_t partial_size = end - begin > 1 ? tiles.first_sum(tiles.count) * kLanes : 0;

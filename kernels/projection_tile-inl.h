@@ -24,6 +24,12 @@ constexpr int kTileSums = kFewRegisters ? 4 : Projection::kMostTileSums;
 // One cache line more than a chunk, so that rows fall into different cache sets.
 constexpr std::int64_t kWidenedPitch = Projection::kChunk + 16;
 
+// Ties away from zero.
+HWY_INLINE F32 round_to_hf32(F32 values) {
+  return hn::IfThenElse(hn::IsNaN(values), values,
+                        float_of((bits_of(values) + u32(0x1000)) & u32(0xFFFFE000)));
+}
+
 // How a token's sums are shared among tiles. The later tiles have one sum less, so that few sums are wasted.
 struct SumTiles {
   explicit SumTiles(std::int64_t mixes)
@@ -70,7 +76,8 @@ struct Strip {
 template <int kTokens, int kSums, bool kPacked>
 class SumTile {
  public:
-  HWY_INLINE SumTile(const Strip& strip, std::int64_t index) : strip_(strip), index_(index) {
+  HWY_INLINE SumTile(const Strip& strip, std::int64_t index)
+      : strip_(strip), index_(index), hf32_(strip.hf32) {
 #pragma GCC unroll 25
     for (F32& sum : sums_) sum = hn::Zero(kF32);
     const std::int64_t first_mix = strip.tiles.first_sum(index) - 1;
@@ -120,7 +127,9 @@ class SumTile {
     for (int t = 0; t < kTokens; ++t) values[t] = token(t);
 #pragma GCC unroll 5
     for (int j = kFrom; j < kSums; ++j) {
-      const F32 phi = hn::LoadU(kF32, rows_[j] + phi_offset_ + (kPacked ? (j - kFrom) * kLanes : 0));
+      F32 phi = hn::LoadU(kF32, rows_[j] + phi_offset_ + (kPacked ? (j - kFrom) * kLanes : 0));
+      // Packing rounds it, but for so few tokens that would cost more than the product.
+      if (!kPacked && kTokens < kTileTokens && hf32_) phi = round_to_hf32(phi);
 #pragma GCC unroll 5
       for (int t = 0; t < kTokens; ++t) sum(t, j) = hn::MulAdd(values[t], phi, sum(t, j));
     }
@@ -164,6 +173,7 @@ class SumTile {
 
   const Strip& strip_;
   std::int64_t index_;
+  bool hf32_;
   const float* rows_[kSums];
   std::int64_t phi_offset_ = 0;
   F32 sums_[kCount];
