@@ -189,10 +189,16 @@ bool PythonGolden::start() {
 }
 
 Reply PythonGolden::call(const Request& request) {
-  if (!interpreter_->holds_golden()) start();
+  if (!interpreter_->holds_golden()) {
+    has_crashed_ = true;
+    start();
+  }
   const std::filesystem::path exchange = request.with_data ? interpreter_->exchange_file() : "";
+  json message = describe_call(request, exchange);
+  // Each crash makes the golden import again, which can take seconds.
+  message["imports_are_free"] = !has_crashed_;
   const std::optional<std::string> line =
-      interpreter_->ask(to_line(describe_call(request, exchange)), 2 * request.seconds + kSecondsOfGrace);
+      interpreter_->ask(to_line(message), 2 * request.seconds + kSecondsOfGrace);
   if (line) return read_reply(json::parse(*line), exchange);
   // Only silence takes the interpreter with it.
   return {.failure = interpreter_->ending(),

@@ -99,6 +99,7 @@ class PythonGolden {
   bool start();
 
   std::string load_request_;
+  bool has_crashed_ = false;
   std::unique_ptr<Interpreter> interpreter_;
   std::string location_;
   bool makes_inputs_ = false;

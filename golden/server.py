@@ -313,7 +313,8 @@ def serve(first: Json, receive: Callable[[], Json], send: Callable[[Json], None]
                 signal.setitimer(signal.ITIMER_PROF, 0)
         except BaseException as error:
             reply = failure(error, first["files"])
-        send({**reply, "seconds": time.process_time() - start if len(sys.modules) == modules else 0})
+        is_free = request["imports_are_free"] and len(sys.modules) != modules
+        send({**reply, "seconds": 0 if is_free else time.process_time() - start})
 
 
 def main() -> None:

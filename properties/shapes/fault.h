@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,8 +17,9 @@ using verify::Severity;
 
 struct Examination {
   std::vector<Finding> faults;
-  bool valid = false;     // the case is valid, and was put through the properties
-  bool answered = false;  // its outputs were compared with a known answer
+  bool valid = false;                   // the case is valid, and was put through the properties
+  bool answered = false;                // its outputs were compared with a known answer
+  std::set<std::size_t> given_outputs;  // the declared ones that a golden gave
 };
 
 using Judge = std::function<Examination(const Case&)>;

@@ -81,6 +81,7 @@ Examination GoldenCheck::judge_with_golden(Subject& subject, const Case& c) {
   consult_golden(subject, *oracle_, *precedents_, c, examination);
   if (!options_.replay.empty()) {
     tally_.compared = examination.answered ? 1 : 0;
+    tally_.given_outputs = examination.given_outputs;
     if (suits_golden(c)) tally_.failure = oracle_->realize(c.whole()).failure;
   }
   return examination;
@@ -138,6 +139,13 @@ void GoldenCheck::report(verify::Result& result) const {
   if (options_.replay.empty()) result.cases = std::max(result.cases, tally_.compared);
   result.notes.push_back(fmt::format("{} {} compared with the golden at {}", tally_.compared,
                                      tally_.compared == 1 ? "case" : "cases", oracle_->golden().location()));
+  for (std::size_t i = 0; i < op_.outputs.size(); ++i) {
+    if (tally_.given_outputs.contains(i)) continue;
+    verify::add(result.unjudged, {.unit = "output",
+                                  .reason = "that the golden does not give",
+                                  .example = op_.outputs[i].name,
+                                  .weight = verify::Unjudged::Weight::Inherent});
+  }
   for (const auto& [module, calls] : oracle_->missing_modules()) {
     result.notes.push_back(
         fmt::format("{} calls got no answer: {}", calls, golden::missing_module_advice(module)));

@@ -21,6 +21,7 @@ using verify::Severity;
 using verify::Verdict;
 
 constexpr const char* kFunction = "op_host/window_mean_infershape.cpp";
+constexpr const char* kDefinition = "op_host/window_mean_def.cpp";
 constexpr const char* kGolden = "tests/assets/golden.py";
 constexpr const char* kResult = "np.moveaxis(means, -1, axis).astype(x.dtype)";
 
@@ -107,6 +108,26 @@ TEST_F(AgainstGolden, AWrongDtypeIsFound) {
               Contains("dtype_matches: y is inferred as float32, but the golden gives float16"));
 }
 
+TEST_F(AgainstGolden, ADtypeThatIsNeverSetIsAnError) {
+  edit(kFunction, "context->SetOutputDataType(0, context->GetInputDataType(0))", "ge::GRAPH_SUCCESS");
+  EXPECT_THAT(errors(check()), Contains(HasSubstr("dtype_matches: the dtype of y is never set")));
+}
+
+TEST_F(AgainstGolden, AnOutputThatTheGoldenLeavesOutIsCounted) {
+  EXPECT_THAT(check().unjudged, IsEmpty());
+  edit(kDefinition, "    Attr(\"window\")",
+       "    Output(\"count\").DataType({ge::DT_INT32, ge::DT_INT32});\n    Attr(\"window\")");
+  EXPECT_THAT(check().unjudged, testing::ElementsAre(testing::Field(&verify::Unjudged::example, "count")));
+}
+
+TEST_F(AgainstGolden, AModeThatOnlyTheFunctionSpellsOutIsTried) {
+  edit(kDefinition, "    AICore()", "    Attr(\"edge\").AttrType(OPTIONAL).String(\"edge\");\n    AICore()");
+  edit(kFunction, "  *y = *x;",
+       "  *y = *x;\n  if (strcmp(context->GetAttrs()->GetStr(3), \"wrap\") == 0) return 0;");
+  edit(kGolden, "    rows = np.move", "    np.pad([1], 1, kwargs['edge'])\n    rows = np.move");
+  EXPECT_THAT(errors(check()), Contains(HasSubstr("shape_matches")));
+}
+
 TEST_F(AgainstGolden, ConventionsOfGoldensAreNoErrors) {
   edit(kGolden, kResult, "means.reshape(-1)");
   const Result result = check();
@@ -122,6 +143,27 @@ TEST_F(AgainstGolden, BroadcastingThatOnlyTheGoldenDoesIsAWarningUntilAHintVouch
   EXPECT_THAT(warnings(result), Contains(HasSubstr("shape_matches")));
   EXPECT_THAT(errors(check({.hints = {"x=[1,3] scale=float32[2,3] window=1"}})),
               Contains(HasSubstr("shape_matches")));
+}
+
+TEST_F(AgainstGolden, AGammaThatFitsNoDimIsDoubtfulInput) {
+  edit(kDefinition, "\"scale\"", "\"gamma\"");
+  io::write_file(root_ / kGolden,
+                 "def golden(x, gamma, window): return x if gamma is None or gamma.ndim else x[:2]\n");
+  EXPECT_THAT(errors(check({.replay = "x=[4,3] gamma=float32[] window=1"})), IsEmpty());
+  io::write_file(root_ / kGolden, "def golden(x, gamma, window): return x[:2]\n");
+  EXPECT_THAT(errors(check({.replay = "x=[4,3] gamma=float32[3] window=1"})),
+              Contains(HasSubstr("shape_matches")));
+}
+
+TEST_F(AgainstGolden, AGoldenMayTakeTheLayoutFromItsInputsAlone) {
+  edit(kDefinition, "    AICore()",
+       "    Attr(\"data_format\").AttrType(OPTIONAL).String(\"NHWC\");\n    AICore()");
+  const std::string golden = "def golden(x, scale, **told): return x if told['input_formats'][0] == ";
+  const Options options{.replay = "x=[4,3,2,5] window=1"};
+  io::write_file(root_ / kGolden, golden + "'NHWC' else x[:1]\n");
+  EXPECT_THAT(errors(check(options)), IsEmpty());
+  io::write_file(root_ / kGolden, golden + "'NCHW' else x[:1]\n");
+  EXPECT_THAT(errors(check(options)), Contains(HasSubstr("shape_matches")));
 }
 
 TEST_F(AgainstGolden, WithoutAnAnswerTheRestStillRunsAndTheRemedyIsNamed) {

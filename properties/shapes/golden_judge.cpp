@@ -31,6 +31,7 @@ class Comparison {
     for (std::size_t i = 0; i < std::min(realized_.size(), shapes_.outputs.size()); ++i) {
       if (!realized_[i] || !lines_up(i)) continue;
       examination.answered |= shapes_.outputs[i].written;
+      examination.given_outputs.insert(Subject::output_declaration(c_, i));
       if (auto fault = check_shape(i)) faults.push_back(std::move(*fault));
       if (auto fault = check_dtype(i)) faults.push_back(std::move(*fault));
     }
@@ -90,7 +91,7 @@ class Comparison {
   std::optional<Finding> check_shape(std::size_t i) {
     const cann::OutputResult& output = shapes_.outputs[i];
     const Shape& realized = realized_[i]->shape;
-    if (!output.written) return check_unset(i);
+    if (!output.written) return check_unset("shape", i, to_string(realized));
     const Likeness like = likeness_of(i);
     if (like == Likeness::Same && is_concrete(output.dims)) return std::nullopt;
     // The golden's way to say that the input is too small, or that it does not compute this output.
@@ -127,13 +128,13 @@ class Comparison {
       return as_warning(fault,
                         "the element counts agree, and goldens often reshape; TTK compares flat tensors");
     }
-    if (is_empty(output.dims) && i > 0)
+    if (output.dims == Shape{0} && i > 0)
       return as_warning(fault, "an empty output may be one that is not produced");
     if (i > 0 && element_count(realized) == 1 && is_placeholder(i)) return std::nullopt;
     return fault;
   }
 
-  std::optional<Finding> check_unset(std::size_t i) {
+  std::optional<Finding> check_unset(std::string_view what, std::size_t i, const std::string& realized) {
     const ParamDecl& declared = op_.outputs[Subject::output_declaration(c_, i)];
     // An output with an input's name is that input, changed in place.
     const bool in_place = std::ranges::count(op_.inputs, declared.name, &ParamDecl::name) > 0;
@@ -144,16 +145,17 @@ class Comparison {
     if (!precedents_.has_known_form(c_) &&
         (precedents_.breaks_relations(c_) || precedents_.has_strange_rank(c_)))
       return std::nullopt;
-    Finding fault = disagreement("shape", i, to_string(realized_[i]->shape), "nothing");
-    fault.message = fmt::format("the shape of {} is never set, but the golden gives {}",
-                                subject_.output_name(c_, i), to_string(realized_[i]->shape));
+    Finding fault = disagreement(what, i, realized, "nothing");
+    fault.message = fmt::format("the {} of {} is never set, but the golden gives {}", what,
+                                subject_.output_name(c_, i), realized);
     fault.location = subject_.locate({});
     return fault;
   }
 
   std::optional<Finding> check_dtype(std::size_t i) {
     const std::optional<std::int32_t> realized = find_cann_dtype(realized_[i]->dtype);
-    if (dtypes_.ending != Ending::kAccepted || !dtypes_.outputs[i].written || !realized) return std::nullopt;
+    if (dtypes_.ending != Ending::kAccepted || !realized) return std::nullopt;
+    if (!dtypes_.outputs[i].written) return check_unset("dtype", i, dtype_name(*realized));
     const std::int32_t inferred = dtypes_.outputs[i].dtype;
     const std::vector<const Combination*> combinations = matching_combinations(op_, c_);
     if (*realized == inferred || combinations.empty() || is_empty(realized_[i]->shape) ||

@@ -4,6 +4,7 @@
 
 #include "npuref/properties/shapes/golden_conventions.h"
 #include "npuref/properties/shapes/golden_judge.h"
+#include "npuref/properties/shapes/small_cases.h"
 
 namespace npuref::shape_check {
 namespace {
@@ -55,7 +56,7 @@ class Repairs {
   // NumPy broadcasts without being asked, so a difference of that kind needs other evidence.
   bool differs_by_broadcasting() const {
     const bool copies_weight = std::ranges::any_of(data_, [&](std::size_t k) { return is_copied_weight(k); });
-    return data_.size() > 1 && !copies_weight && (is_enlarged() || fits_into(realized_, inferred_)) &&
+    return !inputs_are_alike() && !copies_weight && (is_enlarged() || fits_into(realized_, inferred_)) &&
            element_count(realized_) != checked_product(inferred_);
   }
 
@@ -80,17 +81,36 @@ class Repairs {
     });
   }
 
-  // Halving 3 gives 2 and 1, which broadcast; halving 9 does not.
+  // Halving 3 gives 2 and 1, which broadcast; halving 9 does not. Nor do dims that were equal by chance.
   bool needs_tiny_dims() {
-    const auto is_tiny = [](std::int64_t dim) { return dim == 2 || dim == 3; };
-    const auto has_tiny_dim = [&](std::size_t k) { return std::ranges::any_of(dims(k), is_tiny); };
-    if (!is_enlarged() || std::ranges::none_of(data_, has_tiny_dim)) return false;
-    Case larger = c_;
-    larger.disown();
-    for (const std::size_t k : data_) {
-      for (std::int64_t& dim : larger.operands()[k]->dims) dim *= is_tiny(dim) ? 3 : 1;
-    }
-    return suits_golden(larger) && !oracle_.realize(larger).returned();
+    if (!is_enlarged()) return false;
+    const auto fails_with = [&](std::int64_t spread) {
+      Case larger = c_;
+      larger.disown();
+      for (const std::size_t k : data_) {
+        for (auto from_back = std::ssize(dims(k)); std::int64_t& dim : larger.operands()[k]->dims) {
+          --from_back;
+          if (dim == 2 || dim == 3) dim = 3 * dim + spread * from_back;
+        }
+      }
+      return suits_golden(larger) && !oracle_.realize(larger).returned();
+    };
+    return fails_with(0) || (!has_input_of(realized_) && fails_with(2));
+  }
+
+  // An attribute names the layout while the inputs say ND, and the golden goes by the inputs.
+  bool golden_needs_the_layout() {
+    Case other = c_;
+    lay_out(other);
+    if (other == c_) return false;
+    const Realized& realized = oracle_.realize(other);
+    return output_ >= realized.outputs.size() || !realized.outputs[output_] ||
+           realized.outputs[output_]->shape != realized_;
+  }
+
+  // NumPy has then broadcast no input.
+  bool inputs_are_alike() const {
+    return std::ranges::all_of(data_, [&](std::size_t k) { return dims(k) == dims(data_[0]); });
   }
 
   // Eight 4-bit values may travel in an int32, which a golden is handed unpacked.
@@ -212,7 +232,7 @@ class Repairs {
 Misfit find_misfit(Subject& subject, GoldenOracle& oracle, const Precedents& precedents, const Case& c,
                    std::size_t output) {
   Repairs repairs(subject, oracle, c, output);
-  if (repairs.has_packed_input()) return Misfit::Certain;
+  if (repairs.has_packed_input() || repairs.golden_needs_the_layout()) return Misfit::Certain;
   if (c.vouched) return Misfit::None;
   if (repairs.is_another_forward_call() || repairs.echoes_a_derived_input() || repairs.needs_tiny_dims())
     return Misfit::Possible;

@@ -99,7 +99,7 @@ golden::Request to_request(const Interface& op, const Case& c) {
 GoldenOracle::GoldenOracle(const Interface& op, std::unique_ptr<golden::PythonGolden> golden)
     : op_(op), golden_(std::move(golden)) {
   if (golden_->makes_inputs()) data_.push_back(Data::FromInputFunction);
-  data_.insert(data_.end(), {Data::OneIndices, Data::RisingIndices});
+  data_.insert(data_.end(), {Data::OneIndices, Data::RisingIndices, Data::RowOffsets});
 }
 
 golden::Request GoldenOracle::request_for(const Case& c, Data data) const {
@@ -115,9 +115,13 @@ golden::Request GoldenOracle::request_for(const Case& c, Data data) const {
       }
       array.low = data == Data::OneIndices ? 1 : 0;
       array.high = data == Data::ZeroIndices ? 0 : 1;
-      if (data != Data::RisingIndices) continue;
+      if (data != Data::RisingIndices && data != Data::RowOffsets) continue;
       array.values.resize(element_count(array.shape));
       std::iota(array.values.begin(), array.values.end(), 0);
+      if (data != Data::RowOffsets || c.operands()[0]->dims.empty()) continue;
+      // A list of groups, whose last ends with the first input's rows.
+      for (std::int64_t& end : array.values)
+        end = (end + 1) * c.operands()[0]->dims[0] / std::ssize(array.values);
     }
   }
   return request;

@@ -53,7 +53,7 @@ class GoldenOracle {
 
  private:
   // Integer inputs are mostly indices, counts or offsets, which one of the first four suits.
-  enum class Data { ZeroIndices, OneIndices, RisingIndices, FromInputFunction, Zeros, Mixed };
+  enum class Data { ZeroIndices, OneIndices, RisingIndices, RowOffsets, FromInputFunction, Zeros, Mixed };
 
   golden::Request request_for(const Case& c, Data data) const;
   Realized run(const Case& c, const golden::Request& request);

@@ -65,7 +65,12 @@ void add_combinations(const cann::Definition& definition, const cann::Chip& chip
 // A graph node is built from the prototype, which sometimes declares more than the definition does.
 template <class T>
 void add_surplus(std::vector<T>& declared, const std::vector<T>& prototype) {
-  for (std::size_t i = declared.size(); i < prototype.size(); ++i) declared.push_back(prototype[i]);
+  for (std::size_t i = declared.size(); i < prototype.size(); ++i) {
+    // Where the two differ in order, a case must still be able to name each place.
+    const bool is_taken = std::ranges::count(declared, prototype[i].name, &T::name) > 0;
+    declared.push_back(prototype[i]);
+    if (is_taken) declared.back().name += "_of_prototype";
+  }
 }
 
 void apply_registration(Interface& op) {

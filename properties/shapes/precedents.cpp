@@ -81,6 +81,16 @@ bool pads_are_narrower_than_window(const Interface& op, const Case& c) {
   return true;
 }
 
+// A norm's gamma lies along dims of its data, and all of the data, x1 and x2, has one shape.
+bool is_strange_for_a_norm(const Interface& op, const Case& c, std::size_t input) {
+  const auto is_gamma = [](const ParamDecl& declared) { return name_has(declared.name, {"gamma"}); };
+  const Shape& dims = c.inputs[input][0].dims;
+  const Shape& data = main_operand(c).dims;
+  if (is_gamma(op.inputs[input])) return dims.empty() || dims.size() > data.size();
+  return std::ranges::any_of(op.inputs, is_gamma) && name_has(op.inputs[input].name, {"_x2_"}) &&
+         dims != data;
+}
+
 bool has_form_of(const Case& known, const Case& c) {
   struct Dim {
     const Operand* operand;
@@ -168,8 +178,11 @@ bool Precedents::has_strange_rank(const Case& c) const {
     for (const Case& call : calls_) {
       if (!call.inputs[i].empty()) ranks.insert(call.inputs[i][0].dims.size());
     }
-    if (c.inputs[i].empty() || c.inputs[i][0].constant || std::ssize(ranks) < kCallsForRelation) continue;
-    if (*ranks.begin() == *ranks.rbegin() && !ranks.contains(c.inputs[i][0].dims.size())) return true;
+    if (c.inputs[i].empty() || c.inputs[i][0].constant) continue;
+    const std::size_t rank = c.inputs[i][0].dims.size();
+    if (std::ssize(ranks) >= kCallsForRelation && *ranks.begin() == *ranks.rbegin() && !ranks.contains(rank))
+      return true;
+    if (ranks.empty() && is_strange_for_a_norm(op_, c, i)) return true;
   }
   return false;
 }
@@ -192,7 +205,8 @@ bool Precedents::is_fair_word(Subject& subject, const Case& c, std::size_t attr)
   const bool golden_knows_it = has(oracle_.golden().words(), word);
   if (find_format(word).has_value() != name_has(op_.attrs[attr].name, {"format", "layout"})) return false;
   if (refuses(subject, c, make_nonsense) || (golden_knows_it && has(literals_.strings, word))) return true;
-  return golden_knows_it && oracle_.realize(c).returned() &&
+  // A golden may hand the word on to a library that knows it.
+  return (golden_knows_it || has(literals_.strings, word)) && oracle_.realize(c).returned() &&
          !oracle_.realize(edited(c, make_nonsense)).returned();
 }
 

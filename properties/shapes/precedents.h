@@ -28,7 +28,8 @@ class Precedents {
   // calls.
   bool breaks_relations(const Case& c) const;
 
-  // Whether an input has one rank in all of several valid calls, and another here.
+  // Whether an input has one rank in all of several valid calls, and another here. With no valid call,
+  // whether its shape is odd for a norm.
   bool has_strange_rank(const Case& c) const;
 
   // Whether the formats, the first input's rank and every setting make sense, in a case that the function

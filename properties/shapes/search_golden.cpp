@@ -173,6 +173,7 @@ class GoldenSearch {
     for (const Finding& fault : examination.faults)
       findings_.add_shrunk(c, fault, std::bind_front(with_fewer_dims, c));
     if (examination.answered && tally_.answered.size() < kMostKept) tally_.answered.push_back(c);
+    tally_.given_outputs.merge(examination.given_outputs);
     if (examination.answered && ++tally_.compared == 20) calls_to_start_ = search_calls_;
     if (refused) return false;
     const auto is_empty = [](const Operand* operand) { return std::ranges::count(operand->dims, 0) > 0; };

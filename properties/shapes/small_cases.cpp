@@ -59,6 +59,20 @@ void replace_size(const Interface& op, Case& c, const std::map<std::int64_t, std
 
 }  // namespace
 
+void lay_out(Case& c) {
+  for (const AttrValue& attr : c.attrs) {
+    const auto format = attr.kind == AttrKind::kString ? find_format(attr.strings[0]) : std::nullopt;
+    if (!format || *format == kFormatNd || !is_origin_format(*format)) continue;
+    const std::vector<Operand*> operands = data_operands(c);
+    const std::int32_t before = operands.empty() ? *format : operands[0]->format;
+    for (Operand* operand : operands) {
+      if (operand->format == before && operand->dims.size() == attr.strings[0].size())
+        operand->format = *format;
+    }
+    return;
+  }
+}
+
 SmallCases::SmallCases(const Interface& op, const cann::Literals& literals, const Precedents& precedents,
                        cases::Choices& choices)
     : op_(op), precedents_(precedents), choices_(choices), mutator_(op, literals, choices) {
@@ -246,21 +260,6 @@ void SmallCases::broadcast(Case& c) {
     if (how == 0) dims = {1};
     if (how == 1 && dims.size() > 1) dims.erase(dims.begin());
     if (how >= 2) dims[dims.size() - from_back] = 1;
-  }
-}
-
-// Gives the inputs the layout that a format attribute names.
-void SmallCases::lay_out(Case& c) {
-  for (const AttrValue& attr : c.attrs) {
-    const auto format = attr.kind == AttrKind::kString ? find_format(attr.strings[0]) : std::nullopt;
-    if (!format || *format == kFormatNd || !is_origin_format(*format)) continue;
-    const std::vector<Operand*> operands = data_operands(c);
-    const std::int32_t before = operands.empty() ? *format : operands[0]->format;
-    for (Operand* operand : operands) {
-      if (operand->format == before && operand->dims.size() == attr.strings[0].size())
-        operand->format = *format;
-    }
-    return;
   }
 }
 

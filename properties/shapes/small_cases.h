@@ -5,6 +5,9 @@
 
 namespace npuref::shape_check {
 
+// Gives the inputs the layout that a format attribute names.
+void lay_out(Case& c);
+
 // Makes and changes cases that are small enough to run a golden on. The steps aim at what shape functions get
 // wrong: negative axes, remainders, dims of 0 and 1, unequal dims, settings and broadcasting.
 class SmallCases {
@@ -36,7 +39,6 @@ class SmallCases {
   void nudge_setting(Case& c);
   void shake_settings(Case& c);
   void nudge(const Case& c, std::string_view name, std::vector<std::int64_t>& numbers);
-  void lay_out(Case& c);
 
   const Interface& op_;
   const Precedents& precedents_;
