@@ -193,6 +193,7 @@ class Assembly {
   void note_linked(const Part& part) {
     if (part.role == Role::Declarative) {
       program_.definitions.push_back(part.source.file);
+      program_.restrictions.merge(restrictions_in(read_source(part.source.file)));
       return;
     }
     if (part.source.file != program_.file) program_.linked.push_back(part.source.file);

@@ -17,6 +17,7 @@ struct Program {
   Paths linked;                       // the user's further files: dtype functions and helpers
   Paths definitions;                  // definitions and prototypes
   Literals literals;                  // of the code under test
+  Restrictions restrictions;          // of the prototypes
   bool asks_chip = false;             // that code names the platform query
   std::vector<std::string> failures;  // what the compiler said of files that were left out
   std::vector<std::string> notes;     // of what was left out and can be done without

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "npuref/io/mapped_file.h"
+#include "npuref/io/text.h"
 
 namespace npuref::cann {
 namespace {
@@ -120,6 +121,22 @@ std::string_view prototype_in(std::string_view text, std::string_view op) {
     if (tokens[i] == "OP_END_FACTORY_REG" && begin != nullptr) return {begin, tokens[i + 3].data() + 1};
   }
   return {};
+}
+
+Restrictions restrictions_in(std::string_view text) {
+  Restrictions found;
+  for (std::string_view entry : io::split(text, '@')) {
+    const std::size_t colon = entry.find(':');
+    if (!entry.starts_with("li ") || colon == kEnd) continue;
+    const std::string name(io::trim(entry.substr(3, colon - 3)));
+    for (const std::string_view part : io::split(entry.substr(colon, entry.find("*/", colon) - colon), '.')) {
+      std::string sentence(part);
+      std::ranges::transform(sentence, sentence.begin(), [](unsigned char c) { return std::tolower(c); });
+      const auto says = [&](std::string_view words) { return sentence.find(words) != kEnd; };
+      if (says("only") && (says("support") || says("be set"))) found.emplace(name, sentence);
+    }
+  }
+  return found;
 }
 
 bool mentions(std::string_view text, std::string_view identifier) {

@@ -2,13 +2,14 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 // What can be told from C++ source without compiling it. The answers steer discovery and search; no
-// verdict rests on them.
+// error rests on them.
 namespace npuref::cann {
 
 std::string read_source(const std::filesystem::path& path);
@@ -42,6 +43,11 @@ FunctionNames function_names(std::string_view text);
 
 // Whether a function of that unqualified name has its body here.
 bool defines_function(std::string_view text, std::string_view name);
+
+// The sentences of a prototype's comment that limit an operand, such as "Now only supports false", in lower
+// case and by the operand's name.
+using Restrictions = std::multimap<std::string, std::string>;
+Restrictions restrictions_in(std::string_view text);
 
 // Values that the code may compare its input with, each once. Log messages are left out.
 struct Literals {

@@ -71,7 +71,7 @@ class Examples {
         makes_inputs_(oracle.golden().makes_inputs()),
         ranges_(read_ranges(subject.op(), program.file)),
         rows_(read_seeds(subject.op(), program.file).cases),
-        precedents_(subject.op(), rows_, program.literals, oracle),
+        precedents_(subject.op(), rows_, program, oracle),
         cases_(subject.op(), program.literals, precedents_, choices_) {}
 
   std::vector<golden::Example> find() {

@@ -1,12 +1,8 @@
 // A CANN folder as an operator: kernels for the example are judged by its golden.
 #include "npuref/properties/folder/operator_folder.h"
 
-#include <cstdlib>
-
-#include "npuref/cann/source_text.h"
 #include "npuref/core/convert.h"
-#include "npuref/io/output_file.h"
-#include "npuref/io/test_support.h"
+#include "npuref/golden/test_support.h"
 #include "npuref/properties/port.h"
 #include "npuref/report/render.h"
 
@@ -44,23 +40,12 @@ NamedTensors window_mean(const Call& call, Fault fault) {
   return {{"y", from_doubles(x.dtype(), shape, means)}};
 }
 
-class OperatorFolder : public testing::Test {
+class OperatorFolder : public golden::ExampleFolder {
  protected:
-  void SetUp() override {
-    setenv("NPUREF_CACHE_DIR", NPUREF_GOLDEN_SCRATCH "/cache", 1);
-    setenv("NPUREF_PYTHON", NPUREF_TEST_PYTHON, 1);
-    unsetenv("CXXFLAGS");
-    fs::remove_all(root_);
-    fs::copy(NPUREF_EXAMPLE_FOLDER, root_, fs::copy_options::recursive);
-    io::make_directories(root_ / ".git");
-  }
-
   static verify::Result check(const Operator& op, Fault fault) {
     const properties::Port port = [&](const Call& call) { return window_mean(call, fault); };
     return properties::check_port(op, port, {.cases = 40});
   }
-
-  fs::path root_ = fs::canonical(NPUREF_GOLDEN_SCRATCH) / "window mean";
 };
 
 TEST_F(OperatorFolder, ACorrectKernelPassesAndFaultyOnesFail) {

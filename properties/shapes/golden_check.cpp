@@ -55,7 +55,7 @@ GoldenCheck::GoldenCheck(const Interface& op, const cann::Program& program, cons
       if (cann::operator_directory(home) != cann::operator_directory(program.file)) {
         std::ranges::move(read_seeds(op, home).cases, std::back_inserter(calls_));
       }
-      precedents_.emplace(op, calls_, program.literals, oracle_.emplace(op, std::move(golden)));
+      precedents_.emplace(op, calls_, program, oracle_.emplace(op, std::move(golden)));
     }
   } catch (const Error& error) {
     load_failure_ = error.what();

@@ -1,9 +1,5 @@
 // Shape functions against goldens: the example passes, and each fault planted on either side is found.
-#include <cstdlib>
-
-#include "npuref/cann/source_text.h"
-#include "npuref/io/output_file.h"
-#include "npuref/io/test_support.h"
+#include "npuref/golden/test_support.h"
 #include "npuref/properties/shapes/check.h"
 
 namespace npuref::shape_check {
@@ -37,22 +33,12 @@ std::vector<std::string> findings_of(const Result& result, Severity severity) {
 std::vector<std::string> errors(const Result& result) { return findings_of(result, Severity::Error); }
 std::vector<std::string> warnings(const Result& result) { return findings_of(result, Severity::Warning); }
 
-// A copy of the example, to edit. It has no case file, so the search gets no help.
-class AgainstGolden : public testing::Test {
+// It has no case file, so the search gets no help.
+class AgainstGolden : public golden::ExampleFolder {
  protected:
   void SetUp() override {
-    setenv("NPUREF_CACHE_DIR", NPUREF_GOLDEN_SCRATCH "/cache", 1);
-    setenv("NPUREF_PYTHON", NPUREF_TEST_PYTHON, 1);
-    unsetenv("CXXFLAGS");
-    fs::remove_all(root_);
-    fs::copy(NPUREF_EXAMPLE_FOLDER, root_, fs::copy_options::recursive);
+    ExampleFolder::SetUp();
     fs::remove_all(root_ / "tests/st");
-    io::make_directories(root_ / ".git");
-  }
-
-  void edit(const char* file, const std::string& from, const std::string& to) const {
-    std::string text = cann::read_source(root_ / file);
-    io::write_file(root_ / file, text.replace(text.find(from), from.size(), to));
   }
 
   Result check(Options options = {}) const {
@@ -60,8 +46,6 @@ class AgainstGolden : public testing::Test {
     options.cases = 200;
     return check_shape_functions(options).results.at(0);
   }
-
-  fs::path root_ = fs::canonical(NPUREF_GOLDEN_SCRATCH) / "window mean";
 };
 
 TEST_F(AgainstGolden, TheExamplePassesWithAKnownAnswer) {
@@ -148,11 +132,25 @@ TEST_F(AgainstGolden, BroadcastingThatOnlyTheGoldenDoesIsAWarningUntilAHintVouch
 TEST_F(AgainstGolden, AGammaThatFitsNoDimIsDoubtfulInput) {
   edit(kDefinition, "\"scale\"", "\"gamma\"");
   io::write_file(root_ / kGolden,
-                 "def golden(x, gamma, window): return x if gamma is None or gamma.ndim else x[:2]\n");
+                 "def golden(x, gamma, window): return x if gamma is None or gamma.ndim else x.T\n");
   EXPECT_THAT(errors(check({.replay = "x=[4,3] gamma=float32[] window=1"})), IsEmpty());
-  io::write_file(root_ / kGolden, "def golden(x, gamma, window): return x[:2]\n");
+  io::write_file(root_ / kGolden, "def golden(x, gamma, window): return x.T\n");
   EXPECT_THAT(errors(check({.replay = "x=[4,3] gamma=float32[3] window=1"})),
               Contains(HasSubstr("shape_matches")));
+}
+
+TEST_F(AgainstGolden, ASettingThatThePrototypeRulesOutIsDoubtfulInput) {
+  edit(kGolden, "    rows = np.move", "    keep_tail = False\n    rows = np.move");
+  const auto errors_if_it_says = [&](const std::string& comment) {
+    io::make_directories(root_ / "op_graph");
+    io::write_file(
+        root_ / "op_graph/window_mean_proto.h",
+        "#include \"graph/operator_reg.h\"\nnamespace ge {\n/** @li keep_tail: " + comment +
+            " */\nREG_OP(WindowMean).INPUT(x, TensorType::ALL()).OP_END_FACTORY_REG(WindowMean)\n}\n");
+    return errors(check({.replay = "x=[4,5] window=2 keep_tail=true"}));
+  };
+  EXPECT_THAT(errors_if_it_says("If true, a short window counts. Now only supports false."), IsEmpty());
+  EXPECT_THAT(errors_if_it_says("Only true and false are supported."), Contains(HasSubstr("shape_matches")));
 }
 
 TEST_F(AgainstGolden, AGoldenMayTakeTheLayoutFromItsInputsAlone) {

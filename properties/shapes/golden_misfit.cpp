@@ -234,7 +234,8 @@ Misfit find_misfit(Subject& subject, GoldenOracle& oracle, const Precedents& pre
   Repairs repairs(subject, oracle, c, output);
   if (repairs.has_packed_input() || repairs.golden_needs_the_layout()) return Misfit::Certain;
   if (c.vouched) return Misfit::None;
-  if (repairs.is_another_forward_call() || repairs.echoes_a_derived_input() || repairs.needs_tiny_dims())
+  if (precedents.has_unsupported_setting(c) || repairs.is_another_forward_call() ||
+      repairs.echoes_a_derived_input() || repairs.needs_tiny_dims())
     return Misfit::Possible;
   if (precedents.has_known_form(c) || repairs.function_broadcasts()) return Misfit::None;
   if (precedents.breaks_relations(c)) return Misfit::Certain;

@@ -52,7 +52,7 @@ class GoldenOracle {
   const std::map<std::string, std::int64_t>& missing_modules() const { return missing_modules_; }
 
  private:
-  // Integer inputs are mostly indices, counts or offsets, which one of the first four suits.
+  // Integer inputs are mostly indices, counts or offsets, which one of the first five suits.
   enum class Data { ZeroIndices, OneIndices, RisingIndices, RowOffsets, FromInputFunction, Zeros, Mixed };
 
   golden::Request request_for(const Case& c, Data data) const;

@@ -81,12 +81,12 @@ bool pads_are_narrower_than_window(const Interface& op, const Case& c) {
   return true;
 }
 
-// A norm's gamma lies along dims of its data, and all of the data, x1 and x2, has one shape.
+// A norm's gamma is mostly a vector, and all of the data, x1 and x2, has one shape.
 bool is_strange_for_a_norm(const Interface& op, const Case& c, std::size_t input) {
   const auto is_gamma = [](const ParamDecl& declared) { return name_has(declared.name, {"gamma"}); };
   const Shape& dims = c.inputs[input][0].dims;
   const Shape& data = main_operand(c).dims;
-  if (is_gamma(op.inputs[input])) return dims.empty() || dims.size() > data.size();
+  if (is_gamma(op.inputs[input])) return dims.size() != 1;
   return std::ranges::any_of(op.inputs, is_gamma) && name_has(op.inputs[input].name, {"_x2_"}) &&
          dims != data;
 }
@@ -131,9 +131,9 @@ bool is_for_batch_or_channels(const Case& c, std::string_view name, std::size_t 
          (index == 0 || index == (layout_of(c).ends_with('C') ? length - 1 : 1));
 }
 
-Precedents::Precedents(const Interface& op, const std::vector<Case>& calls, const cann::Literals& literals,
+Precedents::Precedents(const Interface& op, const std::vector<Case>& calls, const cann::Program& program,
                        GoldenOracle& oracle)
-    : op_(op), literals_(literals), oracle_(oracle) {
+    : op_(op), literals_(program.literals), restrictions_(program.restrictions), oracle_(oracle) {
   std::ranges::copy_if(calls, std::back_inserter(calls_), &Case::vouched);
 }
 
@@ -183,6 +183,23 @@ bool Precedents::has_strange_rank(const Case& c) const {
     if (std::ssize(ranks) >= kCallsForRelation && *ranks.begin() == *ranks.rbegin() && !ranks.contains(rank))
       return true;
     if (ranks.empty() && is_strange_for_a_norm(op_, c, i)) return true;
+  }
+  return false;
+}
+
+bool Precedents::has_unsupported_setting(const Case& c) const {
+  for (std::size_t attr = 0; attr < c.attrs.size(); ++attr) {
+    const AttrValue& value = c.attrs[attr];
+    if ((value.kind != AttrKind::kBool && value.kind != AttrKind::kInt) ||
+        some_value(attr, [&](const AttrValue& known) { return known == value; }))
+      continue;
+    const std::string word = value.kind == AttrKind::kInt ? std::to_string(value.ints[0])
+                             : value.ints[0] != 0         ? "true"
+                                                          : "false";
+    const auto [first, end] = restrictions_.equal_range(op_.attrs[attr].name);
+    if (first != end &&
+        std::none_of(first, end, [&](const auto& entry) { return cann::mentions(entry.second, word); }))
+      return true;
   }
   return false;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "npuref/cann/source_text.h"
+#include "npuref/cann/program.h"
 #include "npuref/properties/shapes/golden_oracle.h"
 #include "npuref/properties/shapes/subject.h"
 
@@ -17,7 +17,7 @@ bool is_for_batch_or_channels(const Case& c, std::string_view name, std::size_t 
 class Precedents {
  public:
   // Of `calls`, those that are vouched for count.
-  Precedents(const Interface& op, const std::vector<Case>& calls, const cann::Literals& literals,
+  Precedents(const Interface& op, const std::vector<Case>& calls, const cann::Program& program,
              GoldenOracle& oracle);
 
   // Whether the inputs are those of a valid call but for their sizes: dims of 1 and dims that were equal
@@ -31,6 +31,9 @@ class Precedents {
   // Whether an input has one rank in all of several valid calls, and another here. With no valid call,
   // whether its shape is odd for a norm.
   bool has_strange_rank(const Case& c) const;
+
+  // Whether the prototype says that an attribute supports only some values, and this case has another.
+  bool has_unsupported_setting(const Case& c) const;
 
   // Whether the formats, the first input's rank and every setting make sense, in a case that the function
   // does not refuse.
@@ -53,6 +56,7 @@ class Precedents {
   const Interface& op_;
   std::vector<Case> calls_;
   const cann::Literals& literals_;
+  const cann::Restrictions& restrictions_;
   GoldenOracle& oracle_;
 };
 

@@ -16,16 +16,13 @@ from golden_zoo.kit import (
     serial_sum,
     split_product,
     through,
+    total,
     truncating,
     whole_tiles,
     without_tail,
 )
 
 f32 = in_float32
-
-
-def total(x):
-    return x.sum(-1, keepdim=True)
 
 
 def rms_norm(x, w, eps, add=total):

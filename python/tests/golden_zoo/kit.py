@@ -56,6 +56,10 @@ def truncating(function):
     return in_float32(function, lambda y, _: (y.contiguous().view(torch.int32) & ~0xFFFF).view(F32).to(BF16))
 
 
+def total(x):
+    return x.sum(-1, keepdim=True)
+
+
 def running_sums(x):
     """Along the last axis, one term after another. torch's own cumsum keeps float64."""
     return torch.from_numpy(x.contiguous().numpy().cumsum(-1))

@@ -13,16 +13,13 @@ from golden_zoo.kit import (
     serial_sum,
     split_product,
     through,
+    total,
     truncating,
     whole_tiles,
     without_tail,
 )
 
 f32 = in_float32
-
-
-def total(x):
-    return x.sum(-1, keepdim=True)
 
 
 def batch_norm(x, w, add=total, eps=1e-5):
