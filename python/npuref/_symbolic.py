@@ -65,9 +65,12 @@ class SymbolicCall:
         for name in list(needed):
             if ranks_known({other: value for other, value in needed.items() if other != name}):
                 del needed[name]
-        values = {name: int(self.symbols.pop(name)) for name in needed}
-        # Specialising a symbol changes how it prints.
-        self.fixed = {str(value): value for value in values.values()} | values
+        for name in needed:
+            self.fix(name)
+
+    def fix(self, name: str) -> None:
+        value = int(self.symbols.pop(name))
+        self.fixed |= {name: value, str(value): value}  # specialising a symbol changes how it prints
 
     def probe(self, name: str, values: Iterable[int]) -> dict[int, Types]:
         """The outputs' types for each value that the symbol may have."""
@@ -91,9 +94,24 @@ class SymbolicCall:
                         copies[output, axis] = symbol
         return copies
 
+    def fix_symbols_with_one_value(self, copies: Mapping[tuple[int, int], torch.SymInt]) -> None:
+        """Such as MhcPre's n once K is fixed. They are specialised only where an output's dim needs it."""
+
+        def open_dims(types: Types) -> int:
+            places = [(i, axis) for i, t in enumerate(types) for axis, n in enumerate(t[0]) if n == _UNKNOWN]
+            return sum(place not in copies for place in places)
+
+        for name, symbol in list(self.symbols.items()):
+            if (hint := symbol.node.hint) is None or not (before := open_dims(self.infer({}))):
+                continue
+            probed = self.probe(name, [hint, hint + 1, 2 * hint])
+            if list(probed) == [hint] and open_dims(probed[hint]) < before:
+                self.fix(name)
+
     def empty_outputs(self, device: torch.device) -> list[torch.Tensor]:
         self.fix_symbols_that_decide_a_rank()
         copies = self.copied_dims()
+        self.fix_symbols_with_one_value(copies)
 
         def size(output: int, axis: int, dim: int) -> Any:
             if dim != _UNKNOWN:

@@ -53,7 +53,11 @@ def as_tuple(outputs):
 
 
 def contents(outputs):
-    return [None if x is None else (x.dtype.name, x.shape, x.tobytes()) for x in as_tuple(outputs)]
+    """en_dtypes, which the TTK plug-in uses if it is there, has ml_dtypes' names without their endings."""
+    return [
+        None if x is None else (x.dtype.name.partition("fn")[0], x.shape, x.tobytes())
+        for x in as_tuple(outputs)
+    ]
 
 
 def command(*arguments):
