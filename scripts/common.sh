@@ -44,6 +44,6 @@ build() {
     # Shards of one check may start at once.
     flock 9
     [[ -f $directory/build.ninja ]] || cmake -S "$root" --preset "$preset" --log-level=WARNING || exit 2
-    ninja -C "$directory" "$@" | sed -u '/^ninja: \(Entering\|no work\)\|Re-checking globbed/d' || exit 2
+    ninja -C "$directory" -j "$(nproc)" "$@" | sed -u '/^ninja: \(Entering\|no work\)\|Re-checking globbed/d' || exit 2
   ) 9>"$directory/.lock" >&2 </dev/null
 }
