@@ -88,9 +88,8 @@ def plot(results: Results, operators: list[str], path: Path) -> None:
     scatter(limits, shares("random"), 0.2, label="random shapes", s=16, marker="x", color="C2")
     limits.set(xlabel="% of read bandwidth (matrix products: of multiply-add peak)", xlim=(0, None))
     limits.set(yticks=range(len(operators)), yticklabels=operators, ylim=(len(operators) - 0.5, -0.5))
-    scatter(leads, lead("large"), -0.2, label="large", marker="D", color="C0")
-    scatter(leads, lead("large_default"), 0, label="large, default allocator", marker="s", s=16, color="C3")
-    scatter(leads, lead("1", "32"), 0.2, label="1 and 32 tokens", s=16, color="C4")
+    scatter(leads, lead("large"), -0.1, label="large", marker="D", color="C0")
+    scatter(leads, lead("1", "32"), 0.1, label="1 and 32 tokens", s=16, color="C4")
     leads.set(
         xlabel="times faster than the best PyTorch form, through Python", xscale="log", xlim=(0.8, None)
     )

@@ -54,20 +54,14 @@ def in_cpp(build: Path, only: re.Pattern[str], seed: int) -> Results:
 
 def in_python(build: Path, only: re.Pattern[str]) -> Results:
     operators = operators_of(build)
-    fair = [
-        f"python/{operator}/{case}"
-        for operator in [*operators, "npu_hc_pre"]
-        for case in ("large", "1", "32")
-    ]
-    fair += [f"numpy/{operator}/large" for operator in operators]
-    default = [f"python/{operator}/large_default" for operator in operators]
-    results: Results = {}
-    for names, tunables in ((fair, NO_PAGE_FAULTS), (default, "")):
-        if wanted := list(filter(only.search, names)):
-            command = [sys.executable, str(Path(__file__).with_name("side_by_side.py")), *wanted]
-            results |= json.loads(
-                output_of(command, PYTHONPATH=str(build / "python"), GLIBC_TUNABLES=tunables)
-            )
+    cases = ("large", "1", "32")
+    names = [f"python/{operator}/{case}" for operator in [*operators, "npu_hc_pre"] for case in cases]
+    names += [f"numpy/{operator}/large" for operator in operators]
+    wanted = filter(only.search, names)
+    command = [sys.executable, str(Path(__file__).with_name("side_by_side.py")), *wanted]
+    results: Results = json.loads(
+        output_of(command, PYTHONPATH=str(build / "python"), GLIBC_TUNABLES=NO_PAGE_FAULTS)
+    )
     return results
 
 
