@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cmath>
 #include <cstring>
 #include <memory>
 #include <mutex>
@@ -82,6 +83,15 @@ Finding value_finding(const OutputJudgement& output, const OutputReport& report)
   return finding;
 }
 
+// Whether even the worst errors are a few steps of a 16-bit output.
+bool errs_by_a_few_steps(const OutputJudgement& output) {
+  const FloatFormat* format = float_format(output.dtype);
+  return format != nullptr && bit_width(output.dtype) == 16 && output.wrong > 0 &&
+         std::ranges::all_of(output.worst, [&](const Mismatch& m) {
+           return std::abs(m.actual - m.expected) <= 4 * format->ulp(m.expected);
+         });
+}
+
 Finding missing_finding(const OutputJudgement& output, const NamedTensors& got) {
   std::vector<std::string_view> names;
   for (const NamedTensor& tensor : got) names.push_back(tensor.name);
@@ -94,7 +104,7 @@ Finding missing_finding(const OutputJudgement& output, const NamedTensors& got) 
 
 // Findings about an output that is there, with the right type.
 void add_value_findings(std::vector<Finding>& findings, const OutputJudgement& output,
-                        const OutputReport& report, Criterion criterion) {
+                        const OutputReport& report, Criterion criterion, bool estimated) {
   const bool ttk_decides = criterion != Criterion::Derived && !report.ttk.empty();
   if (ttk_decides) {
     const ttk::Verdict& verdict = report.ttk[criterion == Criterion::Mixed ? 0 : 1];
@@ -105,6 +115,11 @@ void add_value_findings(std::vector<Finding>& findings, const OutputJudgement& o
   }
   if (output.failed) {
     findings.push_back(value_finding(output, report));
+    if (estimated && errs_by_a_few_steps(output)) {
+      findings.back().details.emplace_back(
+          "if the kernel is meant to keep 16-bit values between its steps, say so: with_intermediates() in "
+          "Python, or --intermediates");
+    }
     if (ttk_decides) findings.back().severity = Severity::Warning;
   }
   const auto warn = [&](std::string property, std::int64_t count, std::string_view what) {
@@ -211,7 +226,7 @@ Result examine(const Call& call, const NamedTensors& got, const CompareOptions& 
     } else if (!output.type_fault.empty()) {
       result.findings.push_back({.property = "output_type", .message = output.type_fault});
     } else {
-      add_value_findings(result.findings, output, report, options.criterion);
+      add_value_findings(result.findings, output, report, options.criterion, judgement.estimated);
       if (output.failed)
         symptoms.wrong.push_back({report.name, witnesses[i].evidence->look(), std::move(matches[i])});
     }

@@ -170,7 +170,8 @@ class Surveyor {
   }
 
   void try_generated(cases::Suite& suite) {
-    result().notes.push_back(fmt::format("cases for {}, from seed {}{}", to_string(soc_), options_.seed,
+    result().notes.push_back(fmt::format("cases for {}, from seed {}{}",
+                                         soc_ == Soc::Any ? "any chip" : to_string(soc_), options_.seed,
                                          options_.only.empty() ? "" : ", only " + domain_.text()));
     std::map<std::string_view, std::int64_t> hits;
     std::vector<cases::Pair> missed = suite.pairs();

@@ -184,3 +184,17 @@ def test_a_golden_that_raises_gives_no_verdict():
 def test_a_definition_that_cannot_work_is_refused(define, message):
     with pytest.raises(npuref.Error, match=message):
         define()
+
+
+def test_a_kernel_with_16_bit_steps_is_told_how_to_say_so(tmp_path):
+    def gated(x, gate):
+        return (x + 1) * gate * gate
+
+    op = npuref.define(gated, *(normal(4, 40).astype(np.float16) for _ in range(2)))
+    options = {"cases": 40, "failures": tmp_path, "only": {"data": "normal"}}
+    with pytest.raises(npuref.PortFailed, match="with_intermediates"):
+        npuref.check_port(op, gated, **options)
+    npuref.check_port(op.with_intermediates("float16"), gated, **options)
+    with pytest.raises(npuref.PortFailed) as failure:
+        npuref.check_port(op, lambda x, gate: -gated(x, gate), **options)
+    assert "with_intermediates" not in str(failure.value)
