@@ -43,7 +43,7 @@ function(npuref_compile_options target)
   target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers)
   # Nothing reads errno or floating-point traps after arithmetic, and they keep loops from being vectorised.
   target_compile_options(${target} PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math
-                                           $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+                                           "$<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed;-Wno-bitwise-instead-of-logical>")
   # Most of a file's time goes to headers and templates that its neighbours need too.
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${NPUREF_UNITY} UNITY_BUILD_BATCH_SIZE 0)
   # GCC collects its garbage from 128 MB on, which takes a tenth of the time and frees little.

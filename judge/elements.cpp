@@ -86,7 +86,7 @@ NPUREF_FOR_EACH_CPU std::int64_t take_as_right(const Stretch s, Storage storage)
 #pragma omp simd reduction(+ : doubts)
     for (std::size_t i = 0; i < s.size; ++i) {
       const double expected = round(s.values[i]);
-      doubts += is_same(expected, s.actual[i], s.signed_zeros) & (s.bounds[i] < largest) ? 0 : 1;
+      doubts += (is_same(expected, s.actual[i], s.signed_zeros) & (s.bounds[i] < largest)) ? 0 : 1;
       s.expected[i] = expected;
       s.verdicts[i] = ElementVerdict::Right;
     }
@@ -133,7 +133,7 @@ NPUREF_FOR_EACH_CPU void look_closer(const Stretch s, const Storage storage, Clo
     wrong += is_wrong ? 1 : 0;
     unspecified += is_unspecified ? 1 : 0;
     // The interval takes in every number of the dtype.
-    open += std::isinf(bound) | (bound - std::abs(s.values[i]) >= largest) ? 1 : 0;
+    open += (std::isinf(bound) | (bound - std::abs(s.values[i]) >= largest)) ? 1 : 0;
   }
   found.wrong = wrong;
   found.open = open;

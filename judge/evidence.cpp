@@ -68,9 +68,9 @@ NPUREF_FOR_EACH_CPU void add_wrong_values(const ElementRun& run, WrongValues& al
     const bool is_wrong = run.verdicts[i] == ElementVerdict::Wrong;
     const double actual = run.actual[i];
     const bool has_value = is_wrong & !std::isnan(actual);
-    nan += is_wrong & std::isnan(actual) ? 1 : 0;
-    missed_nan += is_wrong & std::isnan(run.expected[i]) ? 1 : 0;
-    nearer_zero += is_wrong & (std::abs(actual) < std::abs(run.expected[i])) ? 1 : 0;
+    nan += (is_wrong & std::isnan(actual)) ? 1 : 0;
+    missed_nan += (is_wrong & std::isnan(run.expected[i])) ? 1 : 0;
+    nearer_zero += (is_wrong & (std::abs(actual) < std::abs(run.expected[i]))) ? 1 : 0;
     lowest = std::min(lowest, has_value ? actual : WrongValues().lowest);
     highest = std::max(highest, has_value ? actual : WrongValues().highest);
   }

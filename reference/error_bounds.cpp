@@ -173,8 +173,8 @@ Bounded rounded_to(const FloatFormat& format, Bounded x, Rounding rounding) {
   // Of an infinite value, the distance to an infinite end is NaN and does not count.
   const double below = value - low;
   const double above = high - value;
-  const double reach = (below > above) | std::isnan(above) ? below : above;
-  return {value, is_unspecified(x) | std::isnan(value) ? x.error : low == high ? 0 : reach};
+  const double reach = ((below > above) | std::isnan(above)) ? below : above;
+  return {value, (is_unspecified(x) | std::isnan(value)) ? x.error : low == high ? 0 : reach};
 }
 
 Bounded inverse_sqrt(Bounded x) {

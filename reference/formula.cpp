@@ -88,9 +88,10 @@ Values sum_of_columns(const Eigen::Ref<const ExactMatrix>& terms, const Values& 
 }
 
 NPUREF_FOR_EACH_CPU double largest_finite(std::span<const double> values) {
+  const double* const data = values.data();
   double most = 0;
 #pragma omp simd reduction(max : most)
-  for (std::size_t i = 0; i < values.size(); ++i) most = std::max(most, finite_size(values[i]));
+  for (std::size_t i = 0; i < values.size(); ++i) most = std::max(most, finite_size(data[i]));
   return most;
 }
 

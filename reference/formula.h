@@ -56,7 +56,6 @@ auto sigmoid(const Eigen::ArrayBase<Derived>& x) {
 template <class Function, class... Others>
 NPUREF_FOR_EACH_CPU void elementwise(Eigen::Ref<Values> x, const Function function, const Others&... others) {
   [&](Bounded* const to, const Eigen::Index size, const auto* const... from) {
-#pragma GCC ivdep
     for (Eigen::Index i = 0; i < size; ++i) {
       const auto [value, error] = function(Bounded(to[i].value, to[i].error), from[i]...);
       to[i].value = value;

@@ -65,7 +65,7 @@ NPUREF_FOR_EACH_CPU Errors errors_of(std::span<const double> golden, std::span<c
     const double size = is_finite ? std::abs(golden[i]) : 0;
     const double relative = error / (size + 1e-7);
     finite += is_finite ? 1 : 0;
-    mismatched += is_finite | same_value(golden[i], actual[i]) ? 0 : 1;
+    mismatched += (is_finite | same_value(golden[i], actual[i])) ? 0 : 1;
     outside += error > static_cast<float>(limits.atol + limits.rtol * size) ? 1 : 0;
     relative_sum += relative;
     largest_relative = std::max(largest_relative, relative);
