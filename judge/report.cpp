@@ -87,7 +87,9 @@ void set_case(Finding& finding, const Call& call) {
   for (std::size_t position = 0; position < signature.inputs.size(); ++position) {
     const InputSpec& spec = signature.inputs[position];
     for (std::size_t index = 0; const Tensor& tensor : call.list(position)) {
-      json["inputs"][member_name(spec, index++)] = describe_input(spec, tensor);
+      // Not by [], which would search a long list's names for each member.
+      json["inputs"].get_ref<Json::object_t&>().emplace_back(member_name(spec, index++),
+                                                             describe_input(spec, tensor));
     }
   }
   for (std::size_t position = 0; position < signature.attributes.size(); ++position) {

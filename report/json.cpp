@@ -24,7 +24,7 @@ Json json_of(const verify::Finding& finding) {
                {"input", finding.valid_input ? "valid" : "invalid"},
                {"message", finding.message},
                {"details", finding.details},
-               {"case", Json::parse(finding.case_json)},
+               {"case", Json(nlohmann::json::parse(finding.case_json))},  // an ordered parse is quadratic
                {"replay", finding.replay}};
   if (!finding.location.empty()) json["location"] = finding.location;
   if (finding.known) json["known"] = true;
