@@ -14,11 +14,11 @@ namespace {
 
 constexpr double kFloat32Max = kFloat32.max();
 
-// Calls add(lane, i) for each i below `count`. Sums that are kept by lane are vectorised, and come out the
-// same on every CPU.
 constexpr std::size_t kSumLanes = 8;
 using Lanes = std::array<double, kSumLanes>;
 
+// Calls add(lane, i) for each i below `count`. Sums that are kept by lane are vectorised, and come out the
+// same on every CPU.
 template <class Add>
 void by_lanes(std::size_t count, const Add& add) {
   std::size_t first = 0;

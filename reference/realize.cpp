@@ -59,12 +59,6 @@ class Store : public Sink {
 
 }  // namespace
 
-bool Sink::wants(std::size_t output, std::int64_t begin, std::int64_t end) const {
-  if (wanted_ == nullptr) return true;
-  const auto found = wanted_->find(output);
-  return found != wanted_->end() && found->second.lower_bound(begin) != found->second.lower_bound(end);
-}
-
 void sample(const Call& call, const Elements& wanted, Sink& sink) {
   const StandardFloats standard_floats;
   sink.wanted_ = &wanted;

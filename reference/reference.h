@@ -49,9 +49,7 @@ class Sink {
   // Says that the bounds are estimated and not derived, which reports then repeat.
   virtual void bounds_are_estimated() {}
 
-  // Whether any of an output's elements in [begin, end) is needed. A reference may leave out the others.
-  bool wants(std::size_t output, std::int64_t begin, std::int64_t end) const;
-  // Null if all are needed.
+  // Null if all elements are needed. A reference may leave out the others.
   const Elements* wanted() const { return wanted_; }
 
   // Ends a reference that has given every wanted element.
