@@ -57,7 +57,9 @@ def in_python(build: Path, only: re.Pattern[str]) -> Results:
     cases = ("large", "1", "32")
     names = [f"python/{operator}/{case}" for operator in [*operators, "npu_hc_pre"] for case in cases]
     names += [f"numpy/{operator}/large" for operator in operators]
-    wanted = filter(only.search, names)
+    wanted = list(filter(only.search, names))
+    if not wanted:
+        return {}
     command = [sys.executable, str(Path(__file__).with_name("side_by_side.py")), *wanted]
     results: Results = json.loads(
         output_of(command, PYTHONPATH=str(build / "python"), GLIBC_TUNABLES=NO_PAGE_FAULTS)
